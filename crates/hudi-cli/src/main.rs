@@ -1,0 +1,2 @@
+//! The `hudi` program.
+fn main() {}

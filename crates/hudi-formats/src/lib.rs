@@ -1,0 +1,1 @@
+//! Reads Parquet, CSV, JSON Lines and Arrow input into Arrow batches.

@@ -1,0 +1,1 @@
+//! File names, partition paths and file slices of Apache Hudi tables.

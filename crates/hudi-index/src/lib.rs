@@ -1,0 +1,1 @@
+//! Finds where record keys live in Apache Hudi tables.

@@ -1,0 +1,1 @@
+//! Log blocks of Apache Hudi merge-on-read tables.

@@ -1,0 +1,1 @@
+//! Parquet base files of Apache Hudi tables.

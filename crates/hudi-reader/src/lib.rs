@@ -1,0 +1,1 @@
+//! Plans and runs queries on Apache Hudi tables.

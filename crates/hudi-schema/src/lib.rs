@@ -1,0 +1,1 @@
+//! Schemas, record keys and merge rules of Apache Hudi tables.

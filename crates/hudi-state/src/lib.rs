@@ -1,0 +1,1 @@
+//! Loads and stores the timeline, locks and markers of Apache Hudi tables.

@@ -1,0 +1,1 @@
+//! A small blocking storage interface with durable local writes.

@@ -1,0 +1,1 @@
+//! Read and write Apache Hudi tables without a JVM.

@@ -1,0 +1,1 @@
+//! Table properties, instants and their metadata for Apache Hudi tables.

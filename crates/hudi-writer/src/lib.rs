@@ -1,0 +1,1 @@
+//! Writes and commits to Apache Hudi tables.
