@@ -1,0 +1,1 @@
+"""Checks of the `hudi` program against Java Hudi on Spark."""
