@@ -1,0 +1,20 @@
+//! Times the program against its peers. The work is done by the Python package in `bench/`.
+
+use super::Chore;
+use crate::Result;
+use crate::tools::python::Python;
+use crate::tools::{cargo, process};
+
+pub(super) const CHORE: Chore = Chore {
+    name: "bench",
+    arguments: "[--rows N] [--peers hudi,hudi-limited,delta,spark] [--steps STEP,...] [--json FILE]",
+    about: "Time the `orders` workload on this program, delta-rs and Spark Hudi, and check the rows",
+    run,
+};
+
+fn run(args: &[String]) -> Result {
+    let python = Python::set_up()?;
+    let program = cargo::build_program()?;
+    let work_dir = cargo::target_dir()?.join("bench");
+    process::run(python.module("bench").env("HUDI_BIN", program).arg("--work-dir").arg(work_dir).args(args))
+}

@@ -1,0 +1,27 @@
+//! One module per chore.
+
+mod bench;
+mod demo;
+mod test;
+mod tidy;
+
+use crate::Result;
+
+/// Something that `cargo xtask` can do.
+pub(crate) struct Chore {
+    pub(crate) name: &'static str,
+    pub(crate) arguments: &'static str,
+    pub(crate) about: &'static str,
+    /// Takes the arguments that follow the name.
+    pub(crate) run: fn(&[String]) -> Result,
+}
+
+/// Every chore, in the order that the help lists them.
+pub(crate) const ALL: &[Chore] = &[demo::CHORE, test::CHORE, tidy::CHORE, bench::CHORE];
+
+fn refuse_arguments(args: &[String]) -> Result {
+    match args.first() {
+        Some(argument) => Err(format!("unexpected argument `{argument}`").into()),
+        None => Ok(()),
+    }
+}

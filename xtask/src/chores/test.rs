@@ -1,0 +1,122 @@
+//! Every check that a change must pass.
+
+use super::{Chore, refuse_arguments, tidy};
+use crate::Result;
+use crate::tools::python::Python;
+use crate::tools::{cargo, java, process};
+
+pub(super) const CHORE: Chore = Chore {
+    name: "test",
+    arguments: "[lint | rust [CARGO TEST ARGS] | interop [--suite program|RELEASE] [PYTEST ARGS]]",
+    about: "Run the lints, the Rust tests and the tests against Spark Hudi, or one of the three",
+    run,
+};
+
+/// The pytest suite that needs no JVM. Each other suite is named for the Java Hudi release that it runs.
+const PROGRAM_SUITE: &str = "program";
+const SUITES: [&str; 4] = [PROGRAM_SUITE, "1.1.1", "1.2.0", "0.15.0"];
+const PYTEST_FOUND_NO_TESTS: i32 = 5;
+
+fn run(args: &[String]) -> Result {
+    match args.split_first().map(|(step, args)| (step.as_str(), args)) {
+        None => {
+            let python = set_up(&SUITES)?;
+            lint(&python)?;
+            rust(&[])?;
+            interop(&python, &SUITES, &[])
+        }
+        Some(("lint", args)) => {
+            refuse_arguments(args)?;
+            lint(&Python::set_up()?)
+        }
+        Some(("rust", args)) => rust(args),
+        Some(("interop", args)) => {
+            let (suites, pytest_args) = choose_suites(args)?;
+            interop(&set_up(&suites)?, &suites, &pytest_args)
+        }
+        Some((step, _)) => Err(format!("there is no step `{step}`; choose lint, rust or interop").into()),
+    }
+}
+
+fn set_up(suites: &[&str]) -> Result<Python> {
+    let python = Python::set_up()?;
+    let releases: Vec<&str> = suites.iter().copied().filter(|suite| *suite != PROGRAM_SUITE).collect();
+    if !releases.is_empty() {
+        java::set_up(&python, &releases)?;
+    }
+    Ok(python)
+}
+
+fn lint(python: &Python) -> Result {
+    process::run(&mut cargo::command(&["fmt", "--all", "--check"]))?;
+    process::run(&mut cargo::command(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    process::run(python.module("ruff").args(["check", "."]))?;
+    process::run(python.module("ruff").args(["format", "--check", "."]))?;
+    process::run(python.module("mypy").arg("."))?;
+    tidy::check()
+}
+
+fn rust(args: &[String]) -> Result {
+    process::run(cargo::command(&["test", "--workspace"]).args(args))
+}
+
+/// Gives each suite its own process, since a JVM holds one release, and goes on after one fails.
+fn interop(python: &Python, suites: &[&str], args: &[&str]) -> Result {
+    let program = cargo::build_program()?;
+    let mut failed = Vec::new();
+    let mut found_tests = false;
+    for suite in suites {
+        let mut pytest = python.module("pytest");
+        let status = process::status(pytest.env("HUDI_BIN", &program).arg(format!("--suite={suite}")).args(args))?;
+        let all_filtered_out = status.code() == Some(PYTEST_FOUND_NO_TESTS) && !args.is_empty();
+        found_tests |= !all_filtered_out;
+        if !status.success() && !all_filtered_out {
+            failed.push(*suite);
+        }
+    }
+    if !failed.is_empty() {
+        return Err(format!("these suites failed: {}", failed.join(", ")).into());
+    }
+    if found_tests { Ok(()) } else { Err("the arguments match no test".into()) }
+}
+
+/// Separates the suites that `--suite` names, by default all, from the arguments for pytest.
+fn choose_suites(args: &[String]) -> Result<(Vec<&str>, Vec<&str>)> {
+    let (mut suites, mut others) = (Vec::new(), Vec::new());
+    let mut args = args.iter().map(String::as_str);
+    while let Some(argument) = args.next() {
+        if argument == "--suite" {
+            suites.push(args.next().ok_or("--suite needs a value")?);
+        } else if let Some(suite) = argument.strip_prefix("--suite=") {
+            suites.push(suite);
+        } else {
+            others.push(argument);
+        }
+    }
+    if let Some(unknown) = suites.iter().find(|suite| !SUITES.contains(suite)) {
+        return Err(format!("there is no suite `{unknown}`; choose from {}", SUITES.join(", ")).into());
+    }
+    Ok((if suites.is_empty() { SUITES.to_vec() } else { suites }, others))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{SUITES, choose_suites};
+
+    fn words(line: &str) -> Vec<String> {
+        line.split(' ').map(String::from).collect()
+    }
+
+    #[test]
+    fn suites_are_taken_out_of_the_pytest_arguments() {
+        let args = words("-x --suite 1.2.0 -k turns --suite=program");
+        assert_eq!(choose_suites(&args).unwrap(), (vec!["1.2.0", "program"], vec!["-x", "-k", "turns"]));
+        assert_eq!(choose_suites(&words("-x")).unwrap(), (SUITES.to_vec(), vec!["-x"]));
+    }
+
+    #[test]
+    fn an_unknown_or_missing_suite_is_refused() {
+        assert!(choose_suites(&words("--suite 9.9")).unwrap_err().to_string().contains("`9.9`"));
+        assert!(choose_suites(&words("--suite")).is_err());
+    }
+}
