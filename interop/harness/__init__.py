@@ -1,0 +1,1 @@
+"""What the tests are made of: drivers for both implementations, and a model that trusts neither."""

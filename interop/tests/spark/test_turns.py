@@ -1,0 +1,134 @@
+"""We and Java take turns writing one table, and both read the model's rows after every turn."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from interop.harness.compare import assert_same_rows
+from interop.harness.java import creation_options
+from interop.harness.model import Model
+from interop.harness.program import ProgramError
+from interop.harness.samples import plain_rows, typed_rows, types_unknown_to_java
+from interop.harness.table import Kind, Table
+
+BLOOM_INDEX = {"hoodie.index.type": "BLOOM"}
+COMPACT_NOW = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
+METADATA_TABLE = {"hoodie.metadata.enable": "true"}
+
+
+class Turns:
+    """One table, its model and its two writers."""
+
+    def __init__(self, hudi, java, table):
+        self.hudi, self.java, self.table = hudi, java, table
+        self.model = Model(table.layout)
+
+    def rows(self, ids, ts, deleted=False):
+        # By default Java writes lists in a layout that cannot hold a null element.
+        without = ["a_list_with_nulls", *types_unknown_to_java(self.table.kind.version)]
+        return typed_rows(ids, ts, deleted=deleted, without=without)
+
+    def ours(self, what, rows, operation="upsert"):
+        self.hudi.write(self.table, rows, operation)
+        self.model.write(rows, operation)
+        self.check(f"after we {what}")
+
+    def javas(self, what, rows, operation="upsert", options=None):
+        self.java.write(self.table, rows, operation, options)
+        self.model.write(rows, operation)
+        self.check(f"after Java {what}")
+
+    def check(self, when):
+        assert_same_rows(self.java.snapshot(self.table), self.model.snapshot(), f"Java's snapshot {when}")
+        assert_same_rows(self.hudi.read(self.table), self.model.snapshot(), f"our snapshot {when}")
+        assert self.table.properties()["hoodie.table.version"] == str(self.table.kind.version), when
+
+    def java_compacts(self, rows):
+        """Java upserts, and on merge-on-read goes on to compact logs that we wrote."""
+        merge_on_read = self.table.kind.type == "mor"
+        assert self.has_logs() == merge_on_read
+        self.javas("upserted and compacted", rows, options=COMPACT_NOW if merge_on_read else None)
+        assert not self.has_logs()
+
+    def has_logs(self):
+        return any(group["log_files"] for group in self.hudi.files(self.table))
+
+
+def test_starting_with_us(hudi, java, kind, tmp_path):
+    turns = Turns(hudi, java, Table(tmp_path / "turns", kind))
+    rows = turns.rows
+    turns.ours("loaded", rows(range(24), ts=10))
+    turns.ours("deleted by key", rows([5, 6], ts=0).select(["id", "region"]), "delete")
+    turns.ours("brought a deleted row back", pa.concat_tables([rows([0, 1, 2, 5, 24], 20), rows([7], 20, True)]))
+
+    # A filter or key range that misses one of these keys makes Java insert it a second time.
+    every_kind_of_key = pa.concat_tables([rows([0, 5, 9, 10, 24, 25], ts=30), rows([1], ts=15)])
+    options = BLOOM_INDEX | creation_options(turns.table)
+    turns.javas("upserted through our bloom filters", every_kind_of_key, options=options)
+    turns.ours("upserted", pa.concat_tables([rows([0, 2, 11, 25], ts=40), rows([9], ts=25)]))
+
+    # Spark SQL finds the file group by the row's `_hoodie_file_name`. We carried row 12 along and changed row 11.
+    java.update(turns.table, "note = 'by SQL'", "id IN (11, 12)")
+    changed = pa.concat_tables([rows([11], ts=40), rows([12], ts=10)])
+    turns.model.write(changed.set_column(changed.column_names.index("note"), "note", pa.array(["by SQL"] * 2)))
+    turns.check("after Java ran UPDATE")
+
+    turns.ours("updated and deleted", pa.concat_tables([rows([3, 4, 12], ts=50), rows([14], ts=50, deleted=True)]))
+    turns.java_compacts(rows([3], ts=60))
+    turns.ours("had the last word", rows([3, 4, 14, 26], ts=70))
+
+
+def test_starting_with_java(hudi, java, kind, tmp_path):
+    turns = Turns(hudi, java, Table(tmp_path / "turns", kind))
+    rows = turns.rows
+    turns.javas("loaded", rows(range(24), ts=10))
+    turns.ours("upserted", pa.concat_tables([rows([0, 1, 2, 24], 20), rows([4], 5), rows([5], 20, deleted=True)]))
+    turns.javas("deleted", rows([1, 6, 24], ts=30), "delete")
+    turns.ours("brought a deleted row back", pa.concat_tables([rows([1, 2, 7], ts=40), rows([0], ts=15)]))
+    turns.java_compacts(pa.concat_tables([rows([1, 8], ts=50), rows([2], ts=35)]))
+    turns.ours("had the last word", rows([2, 8, 25], ts=60))
+
+
+def many_new_rows(count):
+    rows = plain_rows(range(3), ts=99).take(np.arange(count) % 3)
+    return rows.set_column(0, "id", pa.array(np.arange(count) + 1000))
+
+
+def test_java_rolls_back_our_killed_write(hudi, java, kind, tmp_path):
+    turns = Turns(hudi, java, Table(tmp_path / "killed", kind))
+    table = turns.table
+    loaded = plain_rows(range(12), ts=1)
+    hudi.write(table, loaded)
+    turns.model.write(loaded)
+
+    killed = hudi.kill_while_writing(table, pa.concat_tables([plain_rows(range(6), ts=99), many_new_rows(1_500_000)]))
+    assert [instant["requested"] for instant in hudi.timeline(table) if not instant["completed"]][-1:] == [killed]
+    turns.check("with our write pending")
+
+    turns.javas("rolled our write back", plain_rows([0, 12], ts=2))
+    timeline = hudi.timeline(table)
+    assert "rollback" in [instant["action"] for instant in timeline]
+    assert killed not in [instant["requested"] for instant in timeline]
+    # A file that outlived the rollback would count as committed once the archive passed it.
+    assert [file.name for file in table.data_files() if killed in file.name] == []
+
+    turns.ours("wrote again", plain_rows([0, 1, 13], ts=3))
+
+
+def test_javas_metadata_table_must_be_dropped_before_we_write(hudi, java, newest_version, tmp_path):
+    turns = Turns(hudi, java, Table(tmp_path / "indexed", Kind(newest_version, "cow")))
+    table = turns.table
+    turns.javas("loaded", plain_rows(range(6), ts=1), options=METADATA_TABLE)
+
+    before = hudi.timeline(table), table.data_files()
+    with pytest.raises(ProgramError, match="hudi index drop") as refusal:
+        hudi.write(table, plain_rows([0, 6], ts=2))
+    assert refusal.value.status == 1
+    assert (hudi.timeline(table), table.data_files()) == before
+
+    hudi.run("index", "drop", table.path, "all")
+    assert not (table.path / ".hoodie/metadata").exists()
+    turns.ours("upserted", plain_rows([0, 6], ts=2))
+
+    turns.javas("rebuilt its metadata table", plain_rows([1, 6, 7], ts=3), options=METADATA_TABLE)
+    assert "files" in table.properties()["hoodie.table.metadata.partitions"].split(",")
