@@ -1,0 +1,51 @@
+//! Matches the names in a file with the names that the table and the user have for them.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::options::InputOptions;
+
+/// The column that marks a row as a delete. It is always boolean.
+pub(crate) const DELETE_MARKER: &str = "_hoodie_is_deleted";
+
+/// Known names, found whatever their case and whether words are joined by spaces, hyphens or underscores.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Names {
+    exact: HashSet<String>,
+    /// `None` where two known names fold to the same text.
+    folded: HashMap<String, Option<String>>,
+}
+
+impl Names {
+    /// The table's spelling wins over the declared schema's, and that over the expected columns'.
+    pub(crate) fn from_options(options: &InputOptions) -> Self {
+        let mut names = Self::default();
+        for schema in [&options.table_schema, &options.declared_schema].into_iter().flatten() {
+            names.add(schema.fields().iter().map(|field| field.name().as_str()));
+        }
+        names.add(options.expected_columns.iter().map(String::as_str));
+        names.add([DELETE_MARKER]);
+        names
+    }
+
+    /// Adds those of `names` that are not another spelling of a name known before this call.
+    pub(crate) fn add<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        let new: HashSet<&str> = names.into_iter().filter(|name| self.find(name).is_none()).collect();
+        for name in new {
+            self.exact.insert(name.to_owned());
+            self.folded.entry(fold(name)).and_modify(|known| *known = None).or_insert_with(|| Some(name.to_owned()));
+        }
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<&str> {
+        self.exact.get(name).or_else(|| self.folded.get(&fold(name))?.as_ref()).map(String::as_str)
+    }
+
+    /// The known spelling of `name`, or `name` itself.
+    pub(crate) fn resolve<'a>(&'a self, name: &'a str) -> &'a str {
+        self.find(name).unwrap_or(name)
+    }
+}
+
+fn fold(name: &str) -> String {
+    name.trim().to_lowercase().replace([' ', '\u{a0}', '-'], "_")
+}
