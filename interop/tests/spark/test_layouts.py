@@ -18,6 +18,7 @@ LAYOUTS = {
     "two-levels": (Layout(("id", "shop"), ("region", "shop")), "id:4,shop:s0", "south/s0"),
     "two-levels-hive-style": (Layout(("shop", "id"), ("region", "shop"), True), "shop:s0,id:4", "region=south/shop=s0"),
     "day": (Layout(partition_by=("day(made)",)), "4", "2031-03-05"),
+    "column-and-day": (Layout(partition_by=("region", "day(made)")), "4", "south/2031-03-05"),
 }
 
 
@@ -35,15 +36,23 @@ def written_by_us(hudi, table):
     return model
 
 
+def assert_both_read(hudi, java, table, expected):
+    assert_same_rows(hudi.read(table), expected, "our snapshot")
+    # On copy-on-write 0.15 takes a partition column from the folder's name, so it reads any time as midnight.
+    cut_to_days = ["made"] if table.kind == Kind(6, "cow") and "day(made)" in table.layout.partition_by else []
+    answer = java.snapshot(table, meta=True)
+    user_columns = answer.drop_columns([*META_COLUMNS, *cut_to_days])
+    assert_same_rows(user_columns, expected.drop_columns(cut_to_days), "Java's snapshot")
+    return answer
+
+
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_java_reads_our_layout(hudi, java, kind, name, tmp_path):
     layout, key, partition = LAYOUTS[name]
     table = Table(tmp_path / "layout", kind, layout)
     model = written_by_us(hudi, table)
 
-    answer = java.snapshot(table, meta=True)
-    assert_same_rows(answer.drop_columns(list(META_COLUMNS)), model.snapshot(), "Java's snapshot")
-    assert_same_rows(hudi.read(table), model.snapshot(), "our snapshot")
+    answer = assert_both_read(hudi, java, table, model.snapshot())
     [row] = [row for row in answer.to_pylist() if row["id"] == 4]
     assert (row["_hoodie_record_key"], row["_hoodie_partition_path"]) == (key, partition)
     assert (partition or ".") in table.partition_folders()
@@ -66,26 +75,27 @@ def test_java_finds_our_rows_by_the_settings_in_the_table(hudi, java, newest_ver
     java.write(table, rows([1, 4, 9], ts=3))
     model.write(rows([1, 4, 9], ts=3))
     assert table.partition_folders() == folders
-    assert_same_rows(java.snapshot(table), model.snapshot(), "Java's snapshot")
-    assert_same_rows(hudi.read(table), model.snapshot(), "our snapshot")
+    assert_both_read(hudi, java, table, model.snapshot())
 
 
 AWKWARD_VALUES = ["a/b", "x y", "50%", "p%2Fq", "m=n", "R&D", "9:30", "US$", "Zoë", "", None]
 
 
-def awkward_rows(ts):
-    rows = plain_rows(range(len(AWKWARD_VALUES)), ts)
-    return rows.set_column(rows.column_names.index("region"), "region", pa.array(AWKWARD_VALUES))
-
-
 @pytest.mark.parametrize("url_encode", [False, True], ids=["raw", "encoded"])
 @pytest.mark.parametrize("hive_style", [False, True], ids=["bare", "hive-style"])
 def test_awkward_partition_values_get_javas_folders(hudi, java, newest_version, hive_style, url_encode, tmp_path):
+    # Java cannot write a folder whose name has a bare colon: it takes the name for a URI.
+    values = [value for value in AWKWARD_VALUES if url_encode or value != "9:30"]
+
+    def awkward_rows(ts):
+        rows = plain_rows(range(len(values)), ts)
+        return rows.set_column(rows.column_names.index("region"), "region", pa.array(values))
+
     layout = Layout(hive_style=hive_style, url_encode=url_encode)
     ours, theirs = (Table(tmp_path / name, Kind(newest_version, "cow"), layout) for name in ("ours", "theirs"))
     java.write(theirs, awkward_rows(ts=2))
     folders = theirs.partition_folders()
-    assert len(folders) == len(AWKWARD_VALUES) - 1, "only null and the empty string share a folder"
+    assert len(folders) == len(values) - 1, "only null and the empty string share a folder"
 
     for ts in (1, 2):
         hudi.write(ours, awkward_rows(ts))

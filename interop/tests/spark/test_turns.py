@@ -81,11 +81,16 @@ def test_starting_with_us(hudi, java, kind, tmp_path):
 def test_starting_with_java(hudi, java, kind, tmp_path):
     turns = Turns(hudi, java, Table(tmp_path / "turns", kind))
     rows = turns.rows
+
+    def late(ids, ts):
+        # 0.15 records no merge rule in a copy-on-write table, so no later writer can know that these must lose.
+        return rows([] if kind == Kind(6, "cow") else ids, ts)
+
     turns.javas("loaded", rows(range(24), ts=10))
-    turns.ours("upserted", pa.concat_tables([rows([0, 1, 2, 24], 20), rows([4], 5), rows([5], 20, deleted=True)]))
+    turns.ours("upserted", pa.concat_tables([rows([0, 1, 2, 24], 20), late([4], 5), rows([5], 20, deleted=True)]))
     turns.javas("deleted", rows([1, 6, 24], ts=30), "delete")
-    turns.ours("brought a deleted row back", pa.concat_tables([rows([1, 2, 7], ts=40), rows([0], ts=15)]))
-    turns.java_compacts(pa.concat_tables([rows([1, 8], ts=50), rows([2], ts=35)]))
+    turns.ours("brought a deleted row back", pa.concat_tables([rows([1, 2, 7], ts=40), late([0], ts=15)]))
+    turns.java_compacts(pa.concat_tables([rows([1, 8], ts=50), late([2], ts=35)]))
     turns.ours("had the last word", rows([2, 8, 25], ts=60))
 
 
