@@ -33,7 +33,7 @@ fn convert() -> Result<(), Box<dyn Error>> {
         input.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         let mut writer = RowWriter::new(format, input.schema(), Box::new(std::io::stdout()))?;
         for batch in input {
-            writer.write(&batch?)?;
+            writer.write(&batch.map_err(hudi_formats::Error::from)?)?;
         }
         writer.finish()?;
     }

@@ -115,6 +115,18 @@ impl From<io::Error> for Error {
     }
 }
 
+/// Takes back the [`Error`] that an [`Input`](crate::Input) wrapped.
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        match error {
+            ArrowError::ExternalError(cause) => {
+                cause.downcast().map_or_else(|other| Self::malformed(other.to_string()), |ours| *ours)
+            }
+            other => Self::malformed(other.to_string()),
+        }
+    }
+}
+
 impl From<Error> for ArrowError {
     fn from(error: Error) -> Self {
         ArrowError::ExternalError(Box::new(error))

@@ -7,9 +7,9 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use super::profile::{Members, Profile};
 use super::tally::{Example, Tally};
 use crate::error::quote;
-use crate::scalar::looks_missing;
 use crate::scalar::moment::Moment;
 use crate::scalar::number::Plain;
+use crate::scalar::{is_one_of, looks_missing};
 use crate::schema::{list_of, type_name};
 
 /// A warning and the file that it is about.
@@ -49,7 +49,7 @@ fn data_type(profile: &Profile, path: &str, warnings: &mut Vec<Warning>) -> Data
         }
         (None, None, None) => {
             let data_type = profile.tally.data_type();
-            if let Some((Example { place, text }, remark)) = surprise(&profile.tally, &data_type) {
+            if let Some((Example { place, text }, remark)) = surprise(&profile.tally, &data_type, path) {
                 let warning = format!("{place}, column {}: {} {remark}", quote(path), quote(text));
                 warnings.push((place.file.clone(), warning));
             }
@@ -64,7 +64,13 @@ fn retyped(field: &Field, data_type: DataType) -> FieldRef {
 }
 
 /// The value that explains a type which the user may not expect, and what to say about it.
-fn surprise<'a>(tally: &'a Tally, data_type: &DataType) -> Option<(&'a Example, String)> {
+fn surprise<'a>(tally: &'a Tally, data_type: &DataType, path: &str) -> Option<(&'a Example, String)> {
+    if let Some(example) =
+        tally.first_number.as_ref().filter(|first| data_type.is_numeric() && is_serial_date(path, &first.text))
+    {
+        let remark = "is read as a number; if it is a spreadsheet's date, export it as one, such as 2024-01-31";
+        return Some((example, remark.to_owned()));
+    }
     if *data_type != DataType::Utf8 {
         let remark =
             format!("is read as a {}; to keep it as written, make it a string with --schema", type_name(data_type));
@@ -86,4 +92,11 @@ fn surprise<'a>(tally: &'a Tally, data_type: &DataType) -> Option<(&'a Example, 
         return None;
     };
     Some((example, remark))
+}
+
+/// Whether a column is named like a date and holds the number that a spreadsheet has for a day from 1982 to 2064.
+fn is_serial_date(path: &str, text: &str) -> bool {
+    let is_date_word = |word| is_one_of(word, &["date", "day", "datetime", "timestamp", "created", "updated", "at"]);
+    path.split(['_', ' ', '.']).any(is_date_word)
+        && text.parse().is_ok_and(|days: f64| (30_000.0..60_000.0).contains(&days))
 }

@@ -91,6 +91,7 @@ pub(super) struct Tally {
     /// Whether there are digits that only text keeps as written, such as 02134 and +4930123456.
     pub(super) has_codes: bool,
     pub(super) first_text: Option<Example>,
+    pub(super) first_number: Option<Example>,
     /// The first number or date that is not in the spelling of a program.
     pub(super) respelled: Option<Example>,
     /// The first value that is a number only if the column is known to hold numbers.
@@ -132,6 +133,7 @@ impl Tally {
     fn add_plain_number(&mut self, text: &str, origin: Origin, place: &Place) -> bool {
         let Some(number) = Plain::parse(text) else { return false };
         let extent = Extent::of(&number);
+        keep_first(&mut self.first_number, text, place);
         self.has_codes |= number.is_code();
         self.extent.include(extent);
         if text.starts_with('+') {

@@ -40,6 +40,7 @@ fn layouts_read_like_the_clean_file() {
 
 #[test]
 fn guesses_are_told() {
+    read("a.csv", "order_date\n45293\n", &inferring()).assert_warns(&["45293", "spreadsheet"]);
     read("a.csv", format!("Report\n{CLEAN}"), &inferring()).assert_warns(&["a.csv, line 2", "header", "Report"]);
     read("a.csv", b"a\nx\n\xe9t\xe9\n", &inferring()).assert_warns(&["line 3", "Windows-1252"]);
 }
@@ -73,6 +74,16 @@ fn text_is_kept() {
 }
 
 #[test]
+fn a_file_that_quotes_everything_can_have_nulls() {
+    let file = "\"a\",\"b\"\n\"1\",\"\"\n";
+    let kept = read("a.csv", file, &inferring());
+    assert_eq!(kept.json(), r#"{"a":1,"b":""}"#);
+    kept.assert_warns(&["column \"b\"", "--null ''"]);
+    let options = options(|options| options.null_texts = vec![String::new()]);
+    assert_eq!(read("a.csv", file, &options).json(), r#"{"a":1,"b":null}"#);
+}
+
+#[test]
 fn other_quoting() {
     assert_eq!(read("a.csv", "a,b\n\"say \\\"hi\\\"\",1\n", &inferring()).json(), r#"{"a":"say \"hi\"","b":1}"#);
     assert_eq!(read("a.csv", "a,b\n\"C:\\\",5\" nail\n", &inferring()).json(), r#"{"a":"C:\\","b":"5\" nail"}"#);
@@ -92,7 +103,7 @@ fn damage_is_refused() {
         ("a,b\n1,\"open\n2,\"x\"\n", &["line 2", "closing quote"]),
         ("a,b\n1,2\na,b\n3,4\n", &["line 3", "header is repeated"]),
         ("a,b\n1,2\n3,4\nTotal,6\n", &["line 4", "totals"]),
-        ("a,b\n,kg\n1,2\n3,4\n", &["line 2", "units"]),
+        ("a,b\n-,kg\n1,2\n3,4\n", &["line 2", "units"]),
     ] {
         assert_refused("a.csv", file, &inferring(), parts);
     }

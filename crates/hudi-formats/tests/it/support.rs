@@ -3,7 +3,6 @@ use std::sync::{Arc, Mutex};
 
 use arrow::compute::concat_batches;
 use arrow::datatypes::DataType;
-use arrow::error::ArrowError;
 use arrow::record_batch::{RecordBatch, RecordBatchReader};
 use hudi_formats::{Error, Input, InputOptions, OutputFormat, RowWriter, open_inputs, parse_schema, type_name};
 use tempfile::TempDir;
@@ -54,10 +53,7 @@ impl Files {
         let read = |input: Input| {
             let schema = input.schema();
             let warnings = input.warnings().iter().map(|warning| self.shorten(warning)).collect();
-            let batches = input.collect::<Result<Vec<_>, _>>().map_err(|error| match error {
-                ArrowError::ExternalError(error) => *error.downcast::<Error>().unwrap(),
-                other => panic!("not an external error: {other}"),
-            })?;
+            let batches = input.collect::<Result<Vec<_>, _>>().map_err(Error::from)?;
             Ok(Read { batch: concat_batches(&schema, &batches).unwrap(), warnings })
         };
         let all = open_inputs(&self.1, options).and_then(|inputs| inputs.into_iter().map(read).collect());

@@ -58,12 +58,7 @@ fn a_value_that_would_change_is_refused() {
         ("map<string,int>", r#"{"k":1,"k":2}"#, "twice"),
     ] {
         let options = table(&format!("v {data_type}"));
-        assert_refused(
-            "a.csv",
-            column(&["NULL", cell]).replace("\"NULL\"", ""),
-            &options,
-            &["a.csv, row 1 (line 3), column \"v", part],
-        );
+        assert_refused("a.csv", column(&[cell]), &options, &["a.csv, row 1 (line 2), column \"v", part]);
     }
 }
 

@@ -30,6 +30,8 @@ pub(crate) struct Layout {
     pub(super) trim_start: bool,
     /// The same for the spaces after them.
     pub(super) trim_end: bool,
+    /// Whether every name in the header is quoted.
+    pub(super) quoted_header: bool,
     /// Whether the table is inside a Markdown code fence.
     pub(super) fenced: bool,
 }
@@ -185,6 +187,7 @@ impl Sample {
                 || bare().filter(|cell| cell.text.starts_with(' ')).count() * 2 >= bare().count().max(1),
             trim_end: options.trim
                 || bare().filter(|cell| cell.text.ends_with(' ')).count() * 2 >= bare().count().max(1),
+            quoted_header: cells().all(|cell| cell.quoted),
             fenced: self.fenced,
         }
     }

@@ -46,11 +46,19 @@ impl Rows {
 
     /// The values of the row's named columns.
     pub(super) fn values(&self) -> impl Iterator<Item = Value<'_>> {
-        self.named_cells().map(|cell| match self.bare_text(cell) {
+        let is_null = |text: &str| self.null_texts.iter().any(|null| null == text);
+        let all_quoted = self.is_all_quoted();
+        self.named_cells().map(move |cell| match self.bare_text(cell) {
+            None if all_quoted && is_null(cell.text) => Value::Null,
             None => Value::Scalar(cell.text.into(), Origin::Cell),
-            Some(text) if text.is_empty() || self.null_texts.iter().any(|null| null == text) => Value::Null,
+            Some(text) if text.is_empty() || is_null(text) => Value::Null,
             Some(text) => Value::Scalar(text.into(), Origin::Cell),
         })
+    }
+
+    /// Whether the file quotes everything, so that quotes say nothing about nulls.
+    fn is_all_quoted(&self) -> bool {
+        self.layout.quoted_header && self.record.cells().all(|cell| cell.quoted)
     }
 
     fn named_cells(&self) -> impl Iterator<Item = Cell<'_>> {

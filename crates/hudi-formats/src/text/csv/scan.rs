@@ -88,6 +88,8 @@ struct Oddities {
     totals: Option<(Place, bool)>,
     /// The first unquoted cell with spaces around it in each column.
     padded: Vec<Option<(Place, String)>>,
+    /// The first empty cell of each column in a row that quotes every cell.
+    quoted_empty: Vec<Option<Place>>,
 }
 
 impl Oddities {
@@ -103,6 +105,7 @@ impl Oddities {
         if self.first.is_none() {
             self.first = Some((rows.place().clone(), texts().map(str::to_owned).collect()));
             self.padded.resize(header.len(), None);
+            self.quoted_empty.resize(header.len(), None);
         }
         let is_number =
             |text| [DecimalSeparator::Point, DecimalSeparator::Comma].iter().any(|&mark| respell(text, mark).is_some());
@@ -111,6 +114,11 @@ impl Oddities {
             && texts().skip(1).all(|text| text.is_empty() || is_number(text))
             && texts().any(is_number);
         self.totals = is_totals.then(|| (rows.place().clone(), texts().any(str::is_empty)));
+        if rows.is_all_quoted() && !rows.null_texts.iter().any(String::is_empty) {
+            for (_, place) in rows.named_cells().zip(&mut self.quoted_empty).filter(|(cell, _)| cell.text.is_empty()) {
+                place.get_or_insert_with(|| rows.place().clone());
+            }
+        }
         for (cell, padded) in rows.named_cells().zip(&mut self.padded) {
             if let Some(text) = rows.bare_text(cell).filter(|text| text.starts_with(' ') || text.ends_with(' ')) {
                 padded.get_or_insert_with(|| (rows.place().clone(), quote(text)));
@@ -138,20 +146,25 @@ impl Oddities {
         }
         if let Some((place, texts)) = self.first.as_ref().filter(|(_, texts)| rows > 2 && texts.len() > 1) {
             let filled = || texts.iter().zip(columns.iter()).filter(|(text, _)| !text.is_empty());
-            let is_unit = |text: &str| !looks_missing(text) && !text.contains(|c: char| c.is_ascii_digit());
+            let is_unit = |text: &str| !text.contains(|c: char| c.is_ascii_digit());
             if filled().all(|(text, (_, profile))| is_unit(text) && profile.has_one_stray_text())
-                && let Some((_, (name, _))) = filled().next()
+                && let Some((_, (name, _))) = filled().find(|(text, _)| !looks_missing(text))
             {
                 return not_data("units", name, place);
             }
         }
-        let mut padded = self.padded.iter().zip(columns.iter()).filter(|(_, (_, profile))| profile.holds_text());
-        if let Some(((place, text), name)) = padded.find_map(|(padded, (name, _))| Some((padded.as_ref()?, name))) {
-            warnings.push(format!(
-                "{place}, column {}: the spaces around {text} are kept; --trim removes them",
-                quote(name)
-            ));
+        if let Some(((place, text), name)) = first_in_text_column(&self.padded, columns) {
+            warnings.push(format!("{place}, column {name}: the spaces around {text} are kept; --trim removes them"));
+        }
+        if let Some((place, name)) = first_in_text_column(&self.quoted_empty, columns) {
+            warnings.push(format!("{place}, column {name}: \"\" is read as an empty string; --null '' makes it null"));
         }
         Ok(())
     }
+}
+
+/// Of the findings for each column, the first that is in a column of text, with that column's quoted name.
+fn first_in_text_column<'a, T>(findings: &'a [Option<T>], columns: &Members) -> Option<(&'a T, String)> {
+    let mut in_text = findings.iter().zip(columns.iter()).filter(|(_, (_, profile))| profile.holds_text());
+    in_text.find_map(|(finding, (name, _))| Some((finding.as_ref()?, quote(name))))
 }
