@@ -1,0 +1,1 @@
+"""Adapters that plug other implementations into the suite."""

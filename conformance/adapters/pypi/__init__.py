@@ -1,0 +1,1 @@
+"""Apache's `hudi` package on PyPI (hudi-rs), behind the protocol of the suite."""

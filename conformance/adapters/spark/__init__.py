@@ -1,0 +1,1 @@
+"""Java Hudi on Spark, behind the protocol of the suite."""

@@ -1,0 +1,33 @@
+"""Sorts Java's exceptions, which have no kinds, into the kinds of the protocol."""
+
+import re
+
+from conformance.runner.jsonio import Json
+
+# The first pattern that occurs anywhere in the chain of causes decides.
+KINDS = (
+    (
+        "unsupported",
+        r"ClassNotFoundException|HoodieNotSupported|Unknown table version|No valid .*[mM]erger|TableFormat",
+    ),
+    (
+        "invalid_input",
+        r"TableNotFoundException|HoodieTimeTravelException|HoodieKeyException|SchemaBackwardsCompatibility"
+        r"|SchemaCompatibilityException|Incremental queries are not supported",
+    ),
+    ("inconsistent", r"FileNotFoundException|SchemaColumnConvertNotSupported|cannot support rewrite value"),
+    (
+        "malformed",
+        r"not a Parquet file|Parquet\w*Exception|corrupted file|[Aa]vro\w*Exception|SchemaParseException"
+        r"|Json\w*Exception|EOFException|CorruptedLogFileException|InvalidTableException|HoodieIOException|java\.io\.IOException",
+    ),
+)
+
+
+def classify(error: Exception) -> Json:
+    """The message is the chain of causes, without stack frames."""
+    text = f"{type(error).__name__}: {error}\n{getattr(error, 'stackTrace', '')}"
+    lines = [line for line in text.splitlines() if line.strip() and not re.match(r"\s+(at |\.\.\. )", line)]
+    message = " | ".join(dict.fromkeys(lines))
+    kind = next((kind for kind, pattern in KINDS if re.search(pattern, message)), "other")
+    return {"kind": kind, "message": message}

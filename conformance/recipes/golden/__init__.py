@@ -1,0 +1,1 @@
+"""Valid cases: tables written by Java Hudi, with Java's own answers."""

@@ -1,0 +1,1 @@
+"""Runs the cases against an adapter. Needs only the standard library."""

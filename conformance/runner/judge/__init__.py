@@ -1,0 +1,41 @@
+"""Judges a written table against the spec, with parsers that share nothing with any implementation."""
+
+import struct
+import zlib
+
+from conformance.runner.jsonio import Json
+from conformance.runner.judge.compression import CannotJudgeError
+from conformance.runner.judge.table import Files, Finding, StoredTable
+from conformance.runner.judge.table_rules import TABLE_RULES
+from conformance.runner.judge.writer_rules import WRITER_RULES, Write
+
+__all__ = ["CannotJudgeError", "judge_table", "judge_write"]
+
+UNDECODABLE = (ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, struct.error, zlib.error)
+
+
+def judge_table(files: Files) -> list[Finding]:
+    """Checks the rules whose subject is the table."""
+    try:
+        table = StoredTable(files)
+        return [finding for rule in TABLE_RULES for finding in rule(table)]
+    except UNDECODABLE as error:
+        return [_undecodable(error)]
+
+
+def judge_write(before: Files, after: Files, request: Json, reply: Json) -> list[Finding]:
+    """Checks the table, and what a `write` request did to it."""
+    if reply.get("error", {}).get("kind") == "unsupported":
+        changed = sorted(path for path in before | after if before.get(path) != after.get(path))
+        return [Finding("COMMIT-11", path, "changed by a write that was refused") for path in changed]
+    if findings := judge_table(after):
+        return findings
+    try:
+        write = Write(StoredTable(before), StoredTable(after), request, refused="error" in reply)
+        return [finding for rule in WRITER_RULES for finding in rule(write)]
+    except UNDECODABLE as error:
+        return [_undecodable(error)]
+
+
+def _undecodable(error: Exception) -> Finding:
+    return Finding("format", " ".join(getattr(error, "__notes__", ["table"])), f"does not decode: {error!r}")
