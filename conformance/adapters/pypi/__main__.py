@@ -17,9 +17,13 @@ from conformance.runner.jsonio import Json
 
 # The package raises one exception type, so its text decides. The first pattern that occurs counts.
 KINDS = (
-    ("unsupported", r"(?i)unsupported|not supported|only .* supported"),
-    ("inconsistent", r"(?i)not found|no such file"),
-    ("malformed", r"(?i)parquet|avro|json|log format|log block|magic|failed to fill|commit metadata|config error"),
+    ("unsupported", r"(?i)unsupported|not supported|only support|merger of its own|its own merger"),
+    ("invalid_input", r"hoodie\.properties not found"),
+    ("inconsistent", r"No such file|incompatible with target"),
+    (
+        "malformed",
+        r"(?i)parquet|avro|json|log format|block|magic|failed to fill|commit metadata|config error|past the end|decode",
+    ),
 )
 SCALARS = (
     (pa.types.is_boolean, "boolean"),
@@ -99,5 +103,5 @@ def _logical_type(kind: Any) -> Any:
 
 
 if __name__ == "__main__":
-    identity = {"name": "PyPI hudi", "version": version("hudi"), "table_versions": [5, 6, 8, 9]}
+    identity = {"name": "PyPI hudi", "version": version("hudi"), "table_versions": [6, 8, 9]}
     serve(claim_stdout(), identity, {"file_slices": file_slices, "read": read}, classify)

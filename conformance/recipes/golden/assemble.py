@@ -12,7 +12,7 @@ from conformance.recipes.golden.citations import rules_of
 from conformance.recipes.golden.features import features_of
 from conformance.recipes.golden.incremental import incremental_reads
 from conformance.recipes.golden.registry import ARBITER
-from conformance.recipes.golden.rulings import ruling_for
+from conformance.recipes.golden.rulings import LONGS_READ_AS_STRINGS, OPEN_COMMIT_TIMES, ruling_for
 from conformance.runner import jsonio
 from conformance.runner.cases import CASES
 from conformance.runner.compare import difference
@@ -31,7 +31,11 @@ def assemble(folder: Path) -> None:
     workspace.copy_as_git_would(folder / "table", case / "table")
     checks = defaultdict(list)
     asked = [(request, answer) for request, answer in answers if "until" not in request]
-    for request, answer in [*asked, *_derived_reads(answers, kept)]:
+    if folder.name in OPEN_COMMIT_TIMES:
+        notes.append("read: commit times are not checked, as Java gives a late row's to the row that beat it.")
+    else:
+        asked += _derived_reads(answers, kept)
+    for request, answer in asked:
         if request["op"] == "read":
             answer = select(answer, request.get("columns"))
             answer["rows"].sort(key=str)
@@ -62,6 +66,12 @@ def _settle(case: str, writer: str) -> tuple[list[tuple[Json, Json]], list[str]]
         answers.append((request, chosen["ok"]))
         if note:
             notes.append(f"{label}: {note}")
+    if column := LONGS_READ_AS_STRINGS.get(case):
+        notes.append(f"read: {column} has the table's type, long, where Spark gives the same digits as a string.")
+        for _, answer in answers:
+            for field in answer.get("schema", []):
+                if field["name"] == column:
+                    field["type"] = "long"
     return answers, notes
 
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 CITED_BY = {
     "PROP-1": "*-no-commits",
     "TIME-1": "*-basic *-downgraded *-failed-write-left",
-    "TIME-2": "v9-cow-no-commits *-archived *-metadata-table",
+    "TIME-2": "v9-cow-no-commits *-archived v6-cow-metadata-table",
     "TIME-3": "*-compaction *-compaction-planned *-compaction-unfinished v[89]-*-clustering *-savepoint",
     "TIME-5": "*-archived *-failed-write-left *-slow-write-pending",
     "TIME-6": "v9-cow-slow-write *-write-across-compaction *-logs-out-of-order *-late-log-archived",
@@ -57,7 +57,7 @@ CITED_BY = {
     "MERGE-13": "v[68]-mor-partial-update-payload v6-mor-non-defaults-payload v6-mor-dms-payload v6-mor-debezium-*",
     "QUERY-1": "*",
     "QUERY-2": "*-basic v?-mor-compaction* *-shared-file-id",
-    "QUERY-3": "*-basic *-overwrite *-overwrite-table *-compaction* v9-cow-slow-write",
+    "QUERY-3": "*-basic *-overwrite *-overwrite-table v?-mor-compaction* v9-cow-slow-write",
     "QUERY-4": "*-added-columns *-widened-columns *-numbers-to-strings *-dropped-column *-schema-on-read*",
     "QUERY-6": "*-basic *-mor-event-time *-clustering *-compaction *-slow-write *-write-across-compaction "
     "*-logs-out-of-order *-partial-blocks",

@@ -22,6 +22,12 @@ RULINGS = (
     Ruling("v6-mor-debezium-postgres", "read", "1.1.1 leaves the placeholder of an unavailable value in the row."),
 )
 
+LONGS_READ_AS_STRINGS = {"v6-cow-timestamp-partitions": "seen", "v9-mor-timestamp-partitions": "seen"}
+"""Spark gives the partition column of the timestamp generator as a string. The digits are those of the stored long."""
+
+OPEN_COMMIT_TIMES = ("v6-mor-partial-update-payload", "v8-mor-partial-update-payload")
+"""The payload class gives a late row's commit time to the row that beat it, which MERGE-13 does not ask of a reader."""
+
 
 def ruling_for(case: str, request: Json) -> Ruling | None:
     """The ruling that covers a request, if any does."""

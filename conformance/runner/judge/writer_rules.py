@@ -128,11 +128,20 @@ def actions(write: Write) -> Iterator[Finding]:
             yield Finding("COMMIT-1", commit.path, f"its record is not a {record}")
 
 
+def unfinished(write: Write) -> Iterator[Finding]:
+    """COMMIT-8 can be judged only if a write that was to stop short left its instant and its files."""
+    if all(operation.get("commit", True) for operation in write.request["operations"]):
+        return
+    pending = {instant.time for instant in write.after.writes if not instant.completed}
+    if not any(file.instant in pending for file in write.after.data_files):
+        yield Finding("COMMIT-8", ".hoodie", "there is no pending write with data files")
+
+
 def schemas(write: Write) -> Iterator[Finding]:
     """COMMIT-4."""
     columns = set(_columns(write.before, write.before.commits[-1])) if write.before.commits else set()
     for operation, commit in write.steps():
-        columns |= {column["name"] for column in operation.get("schema", write.request["schema"])}
+        columns |= {column["name"] for column in operation.get("schema") or write.request["schema"]}
         stored = set(_columns(write.after, commit))
         if not write.after.metadata(commit).get("operationType"):
             yield Finding("COMMIT-4", commit.path, "has no operationType")
@@ -282,6 +291,7 @@ WRITER_RULES = (
     new_properties,
     times,
     actions,
+    unfinished,
     schemas,
     base_footers,
     row_stamps,

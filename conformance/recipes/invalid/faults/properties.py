@@ -95,6 +95,7 @@ def no_table_version(t: Specimen) -> None:
 def properties_cut_short(t: Specimen) -> None:
     """The properties end within the ordering field's key. The name, the version and the checksum survive."""
     t.files[PROPERTIES] = t.files[PROPERTIES].partition(b".ordering.fields")[0]
+    assert all(key in t.files[PROPERTIES] for key in (b"table.name=", b"table.version=", b"table.checksum="))
     t.reads_or_fails(MALFORMED, INCONSISTENT, naming=PROPERTIES)
 
 

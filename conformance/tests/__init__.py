@@ -1,0 +1,1 @@
+"""Tests of the suite itself: above all, that it can fail."""
