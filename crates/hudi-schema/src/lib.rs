@@ -1,1 +1,37 @@
-//! Schemas, record keys and merge rules of Apache Hudi tables.
+//! What a table's rows look like: their schema and its evolution, their keys and partitions, and how they merge.
+//!
+//! ```
+//! use arrow::datatypes::{DataType, Field, Schema};
+//! use hudi_schema::TableSchema;
+//!
+//! let first = Schema::new(vec![Field::new("id", DataType::Int32, false)]);
+//! let second = Schema::new(vec![Field::new("name", DataType::Utf8View, true), Field::new("id", DataType::Int64, true)]);
+//! let schema = TableSchema::empty("user_profile").evolve(&first)?.evolve(&second)?;
+//! let columns: Vec<_> = schema.user().fields().iter().map(|it| (it.name().as_str(), it.data_type().clone())).collect();
+//! assert_eq!(columns, [("id", DataType::Int64), ("name", DataType::Utf8)]);
+//! # Ok::<(), hudi_error::Error>(())
+//! ```
+
+pub mod avro;
+mod columns;
+mod conform;
+mod evolve;
+mod history;
+mod keys;
+mod merge;
+pub mod meta;
+mod predicate;
+mod reshape;
+mod stored;
+mod table;
+mod text;
+
+pub use columns::{column_at, find_field, root_of, storable_name, type_at, type_name};
+pub use conform::{conform, conform_column};
+pub use history::SchemaHistory;
+pub use keys::{KeyGenerator, KeySpelling, Partitioner, Partitions, TimeGrain};
+pub use merge::{MergeRule, RowKind, Version};
+pub use predicate::Predicate;
+pub use reshape::Lineage;
+pub use stored::{adapt, adapt_column};
+pub use table::TableSchema;

@@ -1,1 +1,171 @@
-//! A small blocking storage interface with durable local writes.
+//! Blocking access to the files under one folder, with the guarantees that a commit protocol needs.
+//!
+//! Paths are relative to that folder, use `/`, and are taken literally: nothing is escaped or unescaped.
+//!
+//! ```
+//! use hudi_storage::{ObjectStorage, Storage};
+//!
+//! let storage = ObjectStorage::in_memory();
+//! assert!(storage.put_if_absent("50%/note", b"first")?);
+//! assert!(!storage.put_if_absent("50%/note", b"second")?);
+//! assert_eq!(storage.read("50%/note")?.as_ref(), b"first");
+//! # Ok::<(), hudi_error::Error>(())
+//! ```
+
+mod faulty;
+mod local;
+mod object;
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use hudi_error::{Error, ErrorKind, Result};
+
+pub use faulty::{Fault, FaultyStorage};
+pub use local::LocalStorage;
+pub use object::ObjectStorage;
+
+/// A file or folder in a listing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The last part of its path.
+    pub name: String,
+    /// Whether it is a folder.
+    pub is_dir: bool,
+    /// A file's length in bytes.
+    pub size: u64,
+    /// When a file was last written.
+    pub modified: SystemTime,
+}
+
+impl Entry {
+    /// Describes a file.
+    pub fn file(name: impl Into<String>, size: u64, modified: SystemTime) -> Self {
+        Self { name: name.into(), is_dir: false, size, modified }
+    }
+
+    /// Describes a folder.
+    pub fn dir(name: impl Into<String>) -> Self {
+        Self { name: name.into(), is_dir: true, size: 0, modified: SystemTime::UNIX_EPOCH }
+    }
+}
+
+/// An open file that is read by ranges.
+pub trait Source: Debug + Send + Sync {
+    /// Its length in bytes.
+    fn size(&self) -> u64;
+    /// Exactly the bytes of `range`. A range past the end is refused before anything is allocated.
+    fn read_range(&self, range: Range<u64>) -> Result<Bytes>;
+}
+
+/// A file being written. Until it is finished, it may be absent or cut short.
+pub trait Sink: Send {
+    /// Appends bytes.
+    fn write(&mut self, bytes: &[u8]) -> Result<()>;
+    /// Makes the file whole and durable.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Sole use of a folder among the processes that ask for it. It ends when dropped, or when its process dies.
+pub trait Turn: Debug + Send {}
+
+/// The files under one folder. Writing a file creates the folders above it.
+pub trait Storage: Debug + Send + Sync {
+    /// The folder's address, with no trailing slash, such as `file:/data/orders`.
+    fn location(&self) -> String;
+
+    /// What is directly inside `dir`, sorted by name. A missing folder is empty.
+    fn list(&self, dir: &str) -> Result<Vec<Entry>>;
+
+    /// Opens a file, or fails with [`ErrorKind::NotFound`].
+    fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
+
+    /// Starts a file whose name no other writer uses.
+    fn create(&self, path: &str) -> Result<Box<dyn Sink>>;
+
+    /// Writes or replaces a small file, atomically and durably.
+    fn put(&self, path: &str, bytes: &[u8]) -> Result<()>;
+
+    /// As [`put`](Self::put), unless the file exists. Of several callers at once, exactly one gets `true`.
+    fn put_if_absent(&self, path: &str, bytes: &[u8]) -> Result<bool>;
+
+    /// Deletes a file, if it exists.
+    fn delete(&self, path: &str) -> Result<()>;
+
+    /// Deletes a folder and all that is in it, if it exists.
+    fn delete_dir(&self, dir: &str) -> Result<()>;
+
+    /// Makes an empty folder, where the storage has such a thing.
+    fn create_dir(&self, _dir: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Creates an empty file or renews its modification time. It need not survive a power cut.
+    fn touch(&self, path: &str) -> Result<()> {
+        self.put(path, &[])
+    }
+
+    /// Waits for sole use of the whole folder. `None` means that this storage cannot arrange it.
+    fn take_turn(&self) -> Result<Option<Box<dyn Turn>>> {
+        Ok(None)
+    }
+
+    /// A whole file.
+    fn read(&self, path: &str) -> Result<Bytes> {
+        let source = self.open(path)?;
+        source.read_range(0..source.size())
+    }
+
+    /// A whole file, or `None` if there is none.
+    fn read_if_present(&self, path: &str) -> Result<Option<Bytes>> {
+        match self.read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+impl Source for Bytes {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
+        check_range(&range, self.size())?;
+        Ok(self.slice(range.start as usize..range.end as usize))
+    }
+}
+
+/// Opens a local path or a `file:` URL.
+pub fn open(location: &str) -> Result<Arc<dyn Storage>> {
+    if location.is_empty() {
+        return Err(Error::invalid_input("the table's path is empty"));
+    }
+    if location.starts_with("file:/") {
+        let path = url::Url::parse(location).ok().and_then(|url| url.to_file_path().ok());
+        let path = path.ok_or_else(|| Error::invalid_input(format!("`{location}` is not the URL of a local path")))?;
+        return Ok(Arc::new(LocalStorage::new(path)?));
+    }
+    match location.split_once("://") {
+        Some((scheme, _)) if scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+            Err(Error::unsupported(format!("`{scheme}://` storage is not supported; use a local path")))
+        }
+        _ => Ok(Arc::new(LocalStorage::new(location)?)),
+    }
+}
+
+/// Joins two relative paths, either of which may be empty.
+pub fn join(dir: &str, name: &str) -> String {
+    if dir.is_empty() || name.is_empty() { format!("{dir}{name}") } else { format!("{dir}/{name}") }
+}
+
+fn check_range(range: &Range<u64>, size: u64) -> Result<()> {
+    if range.start > range.end || range.end > size {
+        return Err(Error::malformed(format!("bytes {range:?} are needed, but the file has {size}")));
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Comparing what is on storage with what the commits say they wrote.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+
+use hudi_error::{Error, Result};
+use hudi_fs_layout::{DataFile, FileName, FileSlice, PartitionPath, View};
+use hudi_state::{Listing, TableStore};
+use hudi_timeline::InstantTime;
+
+use crate::commits::Commit;
+
+/// The file slices of some partitions, and what is wrong with their files.
+#[derive(Clone, Debug, Default)]
+pub struct Inventory {
+    listing: Listing,
+    slices: Vec<FileSlice>,
+    /// By path.
+    faults: HashMap<String, Error>,
+}
+
+impl Inventory {
+    /// The visible slices, ordered by partition and file id. They include files that should be there and are not.
+    pub fn slices(&self) -> &[FileSlice] {
+        &self.slices
+    }
+
+    /// Every data file on storage, committed or not.
+    pub fn listing(&self) -> &Listing {
+        &self.listing
+    }
+
+    /// Fails if a file of `slice` is missing, or is not the size that its commit recorded.
+    pub fn verify(&self, slice: &FileSlice) -> Result<()> {
+        let fault = slice.files().filter(|_| !self.faults.is_empty()).find_map(|file| self.faults.get(&slice.path_of(file)));
+        fault.map_or(Ok(()), |fault| Err(fault.clone()))
+    }
+}
+
+/// The files that a snapshot's commits say they wrote.
+#[derive(Debug, Default)]
+pub(crate) struct Ledger {
+    files: BTreeMap<PartitionPath, HashMap<FileName, Written>>,
+    /// The commits whose files are all here.
+    commits: HashSet<InstantTime>,
+}
+
+#[derive(Debug)]
+struct Written {
+    by: InstantTime,
+    /// Zero if it was not recorded.
+    size: u64,
+    ranges: Vec<Range<u64>>,
+}
+
+impl Ledger {
+    pub(crate) fn new(commits: &[Commit]) -> Self {
+        let mut ledger = Self::default();
+        for commit in commits {
+            let by = commit.instant.requested();
+            for (partition, stats) in &commit.metadata.partition_to_write_stats {
+                let Ok(partition) = partition.parse() else { continue };
+                let files = ledger.files.entry(partition).or_default();
+                for stat in stats {
+                    let Ok(name) = stat.file_name().parse() else { continue };
+                    let [size, start, length] =
+                        [stat.file_size_in_bytes, stat.log_offset.unwrap_or(0), stat.total_write_bytes].map(|it| it.max(0) as u64);
+                    let written = files.entry(name).or_insert_with(|| Written { by: by.clone(), size, ranges: Vec::new() });
+                    written.size = written.size.max(size);
+                    // Java also lists the logs of failed attempts, with no rows, and those may be torn.
+                    if stat.num_writes > 0 || stat.num_deletes > 0 {
+                        written.ranges.push(start..start + length);
+                    }
+                    ledger.commits.insert(by.clone());
+                }
+            }
+        }
+        ledger
+    }
+
+    pub(crate) fn partitions(&self) -> impl Iterator<Item = &PartitionPath> {
+        self.files.keys()
+    }
+
+    pub(crate) fn reconcile(&self, listing: Listing, view: &View, store: &TableStore) -> Inventory {
+        let (mut inventory, none) = (Inventory::default(), HashMap::new());
+        for (partition, listed) in &listing {
+            let written = self.files.get(partition).unwrap_or(&none);
+            // A base file that its commit does not name is from a losing attempt.
+            let is_stray = |name: &FileName| name.is_base() && self.commits.contains(name.instant()) && !written.contains_key(name);
+            let mut files: HashMap<_, _> = listed.iter().filter(|it| !is_stray(&it.name)).map(|it| (&it.name, it.clone())).collect();
+            for (name, expected) in written {
+                let found = files.get(name).map(|file| file.size);
+                if let Some(cause) = expected.fault(name, found) {
+                    let path = partition.join(name);
+                    inventory.faults.insert(path.clone(), Error::inconsistent(cause).in_file(store.describe(&path)));
+                }
+                files.entry(name).or_insert_with(|| DataFile::new(name.clone(), expected.size)).committed = expected.ranges.clone();
+            }
+            inventory.slices.extend(view.slices(partition, &files.into_values().collect::<Vec<_>>()));
+        }
+        Inventory { listing, ..inventory }
+    }
+}
+
+impl Written {
+    fn fault(&self, name: &FileName, found: Option<u64>) -> Option<String> {
+        let Self { by, size, .. } = self;
+        match found {
+            None => Some(format!("commit {by} wrote this file, but it is missing")),
+            // A later write may have appended to a log.
+            Some(found) if found < *size || (name.is_base() && *size > 0 && found > *size) => {
+                Some(format!("commit {by} wrote {size} bytes to this file, but it has {found}"))
+            }
+            Some(_) => None,
+        }
+    }
+}

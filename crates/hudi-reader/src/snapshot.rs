@@ -1,0 +1,146 @@
+//! A table at one point in its history.
+
+use std::sync::Arc;
+
+use hudi_error::{Error, Result};
+use hudi_fs_layout::{Bound, DataFile, FileKind, FileSlice, PartitionPath, View};
+use hudi_parquet::ParquetFile;
+use hudi_schema::{Lineage, SchemaHistory, TableSchema};
+use hudi_state::{Listing, TableStore};
+use hudi_storage::Source;
+use hudi_timeline::{InstantTime, Timeline, keys};
+
+use crate::inventory::{Inventory, Ledger};
+use crate::{commits, table_schema};
+
+/// The commits up to a [`Bound`], and the schema after them. Later commits do not change it.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    store: TableStore,
+    view: Arc<View>,
+    schema: TableSchema,
+    history: Option<Arc<SchemaHistory>>,
+    ledger: Arc<Ledger>,
+    through: Option<InstantTime>,
+}
+
+impl Snapshot {
+    /// The table as it is now.
+    pub fn latest(store: &TableStore) -> Result<Self> {
+        Self::load(store, store.timeline()?, Bound::Latest)
+    }
+
+    /// The table at `bound`, given its active timeline.
+    pub fn load(store: &TableStore, timeline: Timeline, bound: Bound) -> Result<Self> {
+        if store.config().properties().get(keys::BOOTSTRAP_BASE_PATH).is_some() {
+            return Err(Error::unsupported("bootstrapped tables, whose rows lie in another folder, are not supported"));
+        }
+        let mut view = View::new(store.config().version(), timeline, bound);
+        let commits = commits::load(store, &mut view)?;
+        let (schema, history) = table_schema::resolve(store, view.timeline(), &commits)?;
+        Ok(Self {
+            store: store.clone(),
+            view: Arc::new(view),
+            schema,
+            history: history.map(Arc::new),
+            ledger: Arc::new(Ledger::new(&commits)),
+            through: commits.iter().map(|commit| commit.instant.effective_time()).max().cloned(),
+        })
+    }
+
+    /// The same rows, read in a schema that has evolved from theirs.
+    #[must_use]
+    pub fn with_schema(self, schema: TableSchema) -> Self {
+        Self { schema, ..self }
+    }
+
+    /// The table's storage and properties.
+    pub fn store(&self) -> &TableStore {
+        &self.store
+    }
+
+    /// What is visible.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// The schema. It has no columns if nothing has been written.
+    pub fn schema(&self) -> &TableSchema {
+        &self.schema
+    }
+
+    /// Whether columns are matched by id, through a history of schemas.
+    pub fn uses_schema_on_read(&self) -> bool {
+        self.history.is_some()
+    }
+
+    /// When its last commit took effect, if it has any. A query since then gives what came later.
+    pub fn through(&self) -> Option<&InstantTime> {
+        self.through.as_ref()
+    }
+
+    /// The partitions that its active commits wrote to. Older commits may have written to others.
+    pub fn recent_partitions(&self) -> impl Iterator<Item = &PartitionPath> {
+        self.ledger.partitions()
+    }
+
+    /// Lists every partition.
+    pub fn list_all(&self) -> Result<Inventory> {
+        let mut listing = self.store.list_partitions()?;
+        for partition in self.ledger.partitions() {
+            listing.entry(partition.clone()).or_default();
+        }
+        self.inventory(listing)
+    }
+
+    /// Lists one partition.
+    pub fn list(&self, partition: &PartitionPath) -> Result<Inventory> {
+        self.inventory(Listing::from([(partition.clone(), self.store.list_partition(partition)?)]))
+    }
+
+    fn inventory(&self, listing: Listing) -> Result<Inventory> {
+        let needs_time = |files: &Vec<DataFile>| self.oldest_log_in_doubt(files).cloned();
+        let Some(oldest) = listing.values().filter_map(needs_time).min() else {
+            return Ok(self.ledger.reconcile(listing, &self.view, &self.store));
+        };
+        Ok(self.ledger.reconcile(listing, &self.view_with_archive(&oldest)?, &self.store))
+    }
+
+    /// The oldest archived log that is older than some base file. Only its completion time says which slice it is in.
+    fn oldest_log_in_doubt<'a>(&self, files: &'a [DataFile]) -> Option<&'a InstantTime> {
+        let newest_base = files.iter().filter(|file| file.name.is_base()).map(|file| file.name.instant()).max()?;
+        let logs = files.iter().filter(|file| file.name.log_version().is_some()).map(|file| file.name.instant());
+        let oldest = logs.filter(|time| *time < newest_base && self.view.timeline().write_at(time).is_none()).min();
+        oldest.filter(|_| self.view.version().names_logs_by_commit())
+    }
+
+    /// The view, with the completion times of archived commits that were running at or after `time`.
+    pub(crate) fn view_with_archive(&self, time: &InstantTime) -> Result<View> {
+        let mut view = View::clone(&self.view);
+        for instant in self.store.archived_since(time)? {
+            view.add_archived(instant.requested().clone(), instant.effective_time().clone());
+        }
+        Ok(view)
+    }
+
+    /// What the columns were called in a file or block written at `time`.
+    pub fn lineage(&self, time: &InstantTime) -> Lineage {
+        self.history.as_ref().map(|history| history.lineage(time)).unwrap_or_default()
+    }
+
+    /// Opens one of a slice's files, and gives the name that errors should call it by.
+    pub fn open(&self, slice: &FileSlice, file: &DataFile) -> Result<(Arc<dyn Source>, String)> {
+        let path = slice.path_of(file);
+        Ok((self.store.storage().open(&path).map_err(Error::missing_is_damage)?, self.store.describe(&path)))
+    }
+
+    /// Opens a slice's base file, if it has one.
+    pub fn open_base(&self, slice: &FileSlice) -> Result<Option<ParquetFile>> {
+        let Some(base) = &slice.base else { return Ok(None) };
+        let (source, name) = self.open(slice, base)?;
+        match base.name.kind() {
+            FileKind::Base("parquet") => ParquetFile::open(source, &name).map(Some),
+            _ => Err(Error::unsupported("only Parquet base files are supported").in_file(name)),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Reading both kinds of archive.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema};
+use hudi_error::{Error, Result};
+use hudi_log::{BlockKind, Frame, HeaderKey, RecordReader};
+use hudi_parquet::ParquetFile;
+use hudi_storage::Entry;
+use hudi_timeline::{ArchivedAction, CommitMetadata, Instant, InstantTime, decode_archive_entries, decode_archive_manifest};
+
+use crate::TableStore;
+
+const LOG_PREFIX: &str = ".commits_.archive.";
+
+impl TableStore {
+    /// Whether anything has been archived.
+    pub fn has_archive(&self) -> Result<bool> {
+        let files = self.storage().list(&self.config().archive_dir())?;
+        Ok(files.iter().any(|file| file.name.starts_with(LOG_PREFIX) || file.name.ends_with(".parquet")))
+    }
+
+    /// Every archived action, with what it wrote, ordered by requested time.
+    pub fn archived_actions(&self) -> Result<Vec<ArchivedAction>> {
+        let mut actions = if self.config().version().has_completion_times() {
+            self.read_tables(&self.table_files()?, true)?
+        } else {
+            self.read_logs()?
+        };
+        actions.sort_by(|a, b| a.instant.cmp(&b.instant));
+        actions.dedup_by(|a, b| a.instant == b.instant);
+        Ok(actions)
+    }
+
+    /// The archived instants that have completion times: at least those that were running at or after `time`.
+    pub fn archived_since(&self, time: &InstantTime) -> Result<Vec<Instant>> {
+        if !self.config().version().has_completion_times() {
+            return Ok(Vec::new());
+        }
+        // A name gives only requested times, so the last file before `time` may still hold a later completion.
+        let files = self.table_files()?;
+        let first_later = files.iter().position(|name| name.split('_').nth(1).is_none_or(|newest| newest >= time.as_str()));
+        let wanted = &files[first_later.unwrap_or(files.len()).saturating_sub(1)..];
+        Ok(self.read_tables(wanted, false)?.into_iter().map(|action| action.instant).collect())
+    }
+
+    fn archive_path(&self, name: &str) -> String {
+        format!("{}/{name}", self.config().archive_dir())
+    }
+
+    /// The Parquet files in the current manifest, oldest first.
+    fn table_files(&self) -> Result<Vec<String>> {
+        let listing = self.storage().list(&self.config().archive_dir())?;
+        let newest = listing.iter().filter_map(|file| file.name.strip_prefix("manifest_")?.parse::<u64>().ok()).max();
+        let named = self.storage().read_if_present(&self.archive_path("_version_"))?;
+        let named = named.and_then(|text| std::str::from_utf8(&text).ok()?.trim().parse::<u64>().ok());
+        let Some(version) = named.or(newest) else { return Ok(Vec::new()) };
+        let path = self.archive_path(&format!("manifest_{version}"));
+        let manifest = self.storage().read(&path).and_then(|bytes| decode_archive_manifest(&bytes));
+        let mut files = manifest.map_err(|error| error.missing_is_damage().in_file(self.describe(&path)))?;
+        files.sort_unstable();
+        Ok(files)
+    }
+
+    fn read_tables(&self, names: &[String], with_commits: bool) -> Result<Vec<ArchivedAction>> {
+        let texts = ["instantTime", "completionTime", "action"].map(|name| Field::new(name, DataType::Utf8, true));
+        let metadata = with_commits.then(|| Field::new("metadata", DataType::Binary, true));
+        let schema = Arc::new(Schema::new(texts.into_iter().chain(metadata).collect::<Vec<_>>()));
+        let mut actions = Vec::new();
+        for path in names.iter().map(|name| self.archive_path(name)) {
+            let source = self.storage().open(&path).map_err(Error::missing_is_damage)?;
+            let file = ParquetFile::open(source, &self.describe(&path))?;
+            for batch in file.scan(&schema).batches()? {
+                let batch = batch?;
+                let rows = (0..batch.num_rows()).map(|row| table_row(&batch, row).map_err(|error| error.in_file(file.name())));
+                actions.extend(rows.collect::<Result<Vec<_>>>()?);
+            }
+        }
+        Ok(actions)
+    }
+
+    fn read_logs(&self) -> Result<Vec<ArchivedAction>> {
+        let files = self.storage().list(&self.config().archive_dir())?;
+        let read = |file: &Entry| {
+            let path = self.archive_path(&file.name);
+            self.read_log(&path).map_err(|error| error.in_file(self.describe(&path)))
+        };
+        let logs = files.iter().filter(|file| file.name.starts_with(LOG_PREFIX));
+        Ok(logs.map(read).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn read_log(&self, path: &str) -> Result<Vec<ArchivedAction>> {
+        let source = self.storage().open(path)?;
+        let read = |range| source.read_range(range);
+        let mut actions = Vec::new();
+        for frame in hudi_log::scan(source.size(), read)? {
+            let Frame::Block(block) = frame else { continue };
+            if block.kind == BlockKind::Avro {
+                for chunk in RecordReader::new(block.content, read)? {
+                    let schema = block.header.require(HeaderKey::Schema)?;
+                    actions.extend(decode_archive_entries(schema, &chunk?.iter().collect::<Vec<_>>())?);
+                }
+            }
+        }
+        Ok(actions)
+    }
+}
+
+fn table_row(batch: &RecordBatch, row: usize) -> Result<ArchivedAction> {
+    let text = |column: usize| batch.column(column).as_string::<i32>().value(row);
+    let instant = Instant::new(text(0).parse()?, text(2).parse()?).as_completed(text(1).parse().ok());
+    let metadata = batch.columns().get(3).filter(|column| column.is_valid(row) && instant.action().is_write());
+    let bytes = metadata.map(|column| column.as_binary::<i32>().value(row)).filter(|bytes| !bytes.is_empty());
+    Ok(ArchivedAction { commit: bytes.map(CommitMetadata::decode).transpose()?, instant })
+}

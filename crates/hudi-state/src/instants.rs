@@ -1,0 +1,70 @@
+//! The files of the active timeline.
+
+use bytes::Bytes;
+use hudi_error::{Error, Result};
+use hudi_storage::Entry;
+use hudi_timeline::{CommitMetadata, Instant, Timeline};
+
+use crate::TableStore;
+
+const SCHEMA_DIR: &str = ".hoodie/.schema";
+
+impl TableStore {
+    /// Lists the active timeline.
+    pub fn timeline(&self) -> Result<Timeline> {
+        Ok(self.instant_files()?.into_iter().map(|(instant, _)| instant).collect())
+    }
+
+    /// Every file of the active timeline, earlier states included.
+    pub fn instant_files(&self) -> Result<Vec<(Instant, Entry)>> {
+        self.instants_in(&self.config().timeline_dir())
+    }
+
+    fn instants_in(&self, dir: &str) -> Result<Vec<(Instant, Entry)>> {
+        let files = self.storage().list(dir)?.into_iter().filter(|entry| !entry.is_dir);
+        Ok(files.filter_map(|entry| Some((entry.name.parse().ok()?, entry))).collect())
+    }
+
+    /// The path of an instant's file.
+    pub fn instant_path(&self, instant: &Instant) -> String {
+        format!("{}/{instant}", self.config().timeline_dir())
+    }
+
+    /// Decodes an instant's file, and names it in any error.
+    pub fn load<T>(&self, instant: &Instant, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let path = self.instant_path(instant);
+        decode(&self.storage().read(&path)?).map_err(|error| error.in_file(self.describe(&path)))
+    }
+
+    /// What a completed write did.
+    pub fn commit_metadata(&self, instant: &Instant) -> Result<CommitMetadata> {
+        self.load(instant, CommitMetadata::decode)
+    }
+
+    /// Creates an instant's file, atomically and durably.
+    ///
+    /// If the storage reports a failure but the file is there with these bytes, it has been published.
+    pub fn publish(&self, instant: &Instant, bytes: &[u8]) -> Result<()> {
+        let path = self.instant_path(instant);
+        match self.storage().put_if_absent(&path, bytes) {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(Error::conflict("another writer made the same instant").in_file(self.describe(&path))),
+            Err(_) if self.storage().read(&path).is_ok_and(|stored| stored == bytes) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Deletes the files of a pending instant.
+    pub fn retract(&self, instant: &Instant) -> Result<()> {
+        [instant.as_inflight(), instant.as_requested()].iter().try_for_each(|it| self.storage().delete(&self.instant_path(it)))
+    }
+
+    /// The name and content of the newest schema history whose commit has completed, under schema-on-read.
+    pub fn schema_history(&self, timeline: &Timeline) -> Result<(String, Bytes)> {
+        let saved = self.instants_in(SCHEMA_DIR)?;
+        let newest = saved.iter().rfind(|(instant, _)| instant.is_completed() && timeline.is_committed(instant.requested()));
+        let absent = || Error::inconsistent("the table uses schema-on-read, but has no history").in_file(self.describe(SCHEMA_DIR));
+        let path = format!("{SCHEMA_DIR}/{}", newest.ok_or_else(absent)?.1.name);
+        Ok((self.describe(&path), self.storage().read(&path)?))
+    }
+}

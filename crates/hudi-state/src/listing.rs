@@ -1,0 +1,66 @@
+//! Finding a table's partitions and their data files.
+
+use std::collections::BTreeMap;
+
+use hudi_error::Result;
+use hudi_fs_layout::{DataFile, PARTITION_METADATA, PartitionPath};
+use hudi_storage::Entry;
+use hudi_timeline::{InstantTime, Properties};
+use rayon::prelude::*;
+
+use crate::TableStore;
+use crate::store::META_DIR;
+
+/// Data files by partition, whether or not they are committed.
+pub type Listing = BTreeMap<PartitionPath, Vec<DataFile>>;
+
+impl TableStore {
+    /// Every folder that has data files or is marked as a partition.
+    pub fn list_partitions(&self) -> Result<Listing> {
+        Ok(self.walk(PartitionPath::default())?.into_iter().collect())
+    }
+
+    /// The data files of one partition.
+    pub fn list_partition(&self, partition: &PartitionPath) -> Result<Vec<DataFile>> {
+        Ok(data_files(&self.storage().list(partition.as_str())?))
+    }
+
+    fn walk(&self, dir: PartitionPath) -> Result<Vec<(PartitionPath, Vec<DataFile>)>> {
+        let entries = self.storage().list(dir.as_str())?;
+        let is_another_table = dir.depth() > 0 && entries.iter().any(|entry| entry.name == META_DIR);
+        if is_another_table {
+            return Ok(Vec::new());
+        }
+        let children = entries.iter().filter(|entry| entry.is_dir).filter_map(|entry| dir.join(&entry.name).parse().ok());
+        let mut found = children.collect::<Vec<_>>().into_par_iter().map(|it| self.walk(it)).collect::<Result<Vec<_>>>()?.concat();
+        let files = data_files(&entries);
+        if !files.is_empty() || is_marked(&entries) {
+            found.push((dir, files));
+        }
+        Ok(found)
+    }
+
+    /// Whether a folder is marked as a partition.
+    pub fn is_partition(&self, dir: &str) -> Result<bool> {
+        Ok(is_marked(&self.storage().list(dir)?))
+    }
+
+    /// Marks a folder as a partition made at `time`, unless it is one already.
+    pub fn mark_partition(&self, partition: &PartitionPath, time: &InstantTime) -> Result<()> {
+        if self.is_partition(partition.as_str())? {
+            return Ok(());
+        }
+        let mut properties = Properties::default();
+        properties.set("commitTime", time.as_str());
+        properties.set("partitionDepth", partition.depth().to_string());
+        self.storage().put_if_absent(&partition.join(PARTITION_METADATA), &properties.to_bytes()).map(drop)
+    }
+}
+
+fn is_marked(entries: &[Entry]) -> bool {
+    entries.iter().any(|entry| entry.name.starts_with(PARTITION_METADATA))
+}
+
+fn data_files(entries: &[Entry]) -> Vec<DataFile> {
+    entries.iter().filter(|entry| !entry.is_dir).filter_map(|entry| DataFile::recognize(&entry.name, entry.size)).collect()
+}
