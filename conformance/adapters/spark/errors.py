@@ -13,18 +13,20 @@ JVM_IS_LOST = (
 KINDS = (
     (
         "unsupported",
-        r"ClassNotFoundException|HoodieNotSupported|Unknown table version|No valid .*[mM]erger|TableFormat",
+        r"ClassNotFoundException|HoodieNotSupported|Unsupported table version|No valid .*[mM]erger|TableFormat",
     ),
     (
         "invalid_input",
         r"TableNotFoundException|HoodieTimeTravelException|HoodieKeyException|SchemaBackwardsCompatibility"
-        r"|SchemaCompatibilityException|Incremental queries are not supported",
+        r"|SchemaCompatibilityException|Incremental queries are not supported"
+        r"|HoodieSchemaException|Cleaner cleaned up|Could not load Hoodie properties",
     ),
     ("inconsistent", r"FileNotFoundException|SchemaColumnConvertNotSupported|cannot support rewrite value"),
     (
         "malformed",
         r"not a Parquet file|Parquet\w*Exception|corrupted file|[Aa]vro\w*Exception|SchemaParseException"
-        r"|Json\w*Exception|EOFException|CorruptedLogFileException|InvalidTableException|HoodieIOException|java\.io\.IOException",
+        r"|Json\w*Exception|EOFException|CorruptedLogFileException|InvalidTableException|HoodieIOException|java\.io\.IOException"
+        r"|Exception when reading log file|FileFormatException|properties file seems invalid",
     ),
 )
 

@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 def record(release: str, patterns: list[str]) -> bool:
     """Returns whether every recipe ran. One that fails does not stop the others."""
     chosen = [r for r in all_recipes() if r.target.release == release and any(fnmatch(r.name, p) for p in patterns)]
+    if not chosen and release != ARBITER:
+        return True
     spark = session(release)
     written = [_write(spark, recipe) for recipe in chosen]
     for description in sorted(workspace.KEPT.glob("*/kept.json")):
