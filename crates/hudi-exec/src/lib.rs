@@ -16,6 +16,6 @@ mod stream;
 
 pub use progress::{Progress, Silent};
 pub use resources::Resources;
-pub use rows::{RowRef, Splice, batch_bytes, gather, gather_column, make_batch, rows_within};
+pub use rows::{RowRef, Splice, array_bytes, batch_bytes, gather, gather_column, make_batch, rows_within};
 pub use spill::{Piece, SpillFile};
 pub use stream::{Batches, ordered_stream};

@@ -109,7 +109,8 @@ impl Resources {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let lane = || {
             let tasks = std::iter::from_fn(|| if failed.load(Ordering::Relaxed) { None } else { next() });
-            let results = tasks.map(|(index, task)| (index, work(task).inspect_err(|_| failed.store(true, Ordering::Relaxed))));
+            let results =
+                tasks.map(|(index, task)| (index, work(task).inspect_err(|_| failed.store(true, Ordering::Relaxed))));
             results.collect::<Vec<_>>()
         };
         let finished = std::thread::scope(|scope| {
@@ -117,7 +118,8 @@ impl Resources {
             handles.into_iter().map(|handle| handle.join()).collect::<Vec<_>>()
         });
         let finished: Result<Vec<_>, _> = finished.into_iter().collect();
-        let mut results: Vec<_> = finished.map_err(|_| Error::internal("a task panicked"))?.into_iter().flatten().collect();
+        let mut results: Vec<_> =
+            finished.map_err(|_| Error::internal("a task panicked"))?.into_iter().flatten().collect();
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
     }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use arrow::array::{Array, ArrayRef, AsArray, MutableArrayData, RecordBatch, RecordBatchOptions, make_array, new_empty_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, MutableArrayData, RecordBatch, RecordBatchOptions, make_array, new_empty_array,
+};
 use arrow::compute::interleave;
 use arrow::datatypes::{DataType, SchemaRef};
 use hudi_error::{Classify, Result};
@@ -21,7 +23,8 @@ pub fn batch_bytes(batch: &RecordBatch) -> usize {
     batch.columns().iter().map(array_bytes).sum()
 }
 
-fn array_bytes(array: &ArrayRef) -> usize {
+/// As [`batch_bytes`], for one column.
+pub fn array_bytes(array: &ArrayRef) -> usize {
     let covered = |offsets: &[i32], values: ArrayRef| {
         let [start, end] = [offsets.first(), offsets.last()].map(|offset| offset.map_or(0, |offset| *offset as usize));
         offsets.len() * 4 + array_bytes(&values.slice(start, end - start))
@@ -122,7 +125,8 @@ impl Splice {
 
     /// Edits every column. Both batches have the same columns.
     pub fn apply(&self, original: &RecordBatch, replacements: &RecordBatch) -> Result<RecordBatch> {
-        let columns = original.columns().iter().zip(replacements.columns()).map(|(old, new)| self.apply_column(old, new));
+        let columns =
+            original.columns().iter().zip(replacements.columns()).map(|(old, new)| self.apply_column(old, new));
         make_batch(original.schema_ref(), columns.collect::<Result<_>>()?, original.num_rows() - self.removed)
     }
 }

@@ -31,12 +31,17 @@ impl SpillFile {
     /// Moves `batch` to the file.
     pub fn append(self: &Arc<Self>, batch: &RecordBatch) -> Result<Piece> {
         let bytes = batch_bytes(batch);
-        let mut writer = StreamWriter::try_new(Vec::with_capacity(bytes + bytes / 8 + 4096), batch.schema_ref()).or_internal()?;
+        let mut writer =
+            StreamWriter::try_new(Vec::with_capacity(bytes + bytes / 8 + 4096), batch.schema_ref()).or_internal()?;
         writer.write(batch).or_internal()?;
         let encoded = writer.into_inner().or_internal()?;
         let offset = self.end.fetch_add(encoded.len() as u64, Ordering::Relaxed);
         self.file()?.write_all_at(&encoded, offset).map_err(|cause| self.failed(&cause))?;
-        Ok(Piece { rows: batch.num_rows(), bytes, place: Place::Disk { file: self.clone(), offset, len: encoded.len() } })
+        Ok(Piece {
+            rows: batch.num_rows(),
+            bytes,
+            place: Place::Disk { file: self.clone(), offset, len: encoded.len() },
+        })
     }
 
     fn load(&self, offset: u64, len: usize) -> Result<RecordBatch> {

@@ -139,7 +139,8 @@ impl View {
             return self.sees(named).then(|| self.effective_time(named));
         }
         // The name is that of the slice, which a pending compaction also starts. Its blocks are judged one by one.
-        let is_compaction = self.timeline.write_at(named).is_some_and(|it| it.action() == hudi_timeline::Action::Compaction);
+        let is_compaction =
+            self.timeline.write_at(named).is_some_and(|it| it.action() == hudi_timeline::Action::Compaction);
         let in_range = match &self.bound {
             Bound::Latest => true,
             Bound::Requested(limit) | Bound::Completed(limit) => named <= limit,

@@ -40,7 +40,9 @@ impl<'a> KeySet<'a> {
     /// A key's number.
     #[inline]
     pub fn find(&self, key: &str) -> Option<usize> {
-        self.table.find(self.hasher.hash_one(key), |number| self.keys[*number as usize] == key).map(|number| *number as usize)
+        self.table
+            .find(self.hasher.hash_one(key), |number| self.keys[*number as usize] == key)
+            .map(|number| *number as usize)
     }
 
     /// The keys, by number.

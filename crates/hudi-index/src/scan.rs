@@ -53,13 +53,21 @@ impl Found {
         let orders = self.base_order.iter().flat_map(|run| (0..run.len()).map(|row| run.value(row)));
         let in_base = self.in_base.iter().zip(orders).map(move |((position, key), order)| {
             let base = Version { kind: RowKind::Row, order };
-            Location { key: *key, base: Some((*position, base)), current: logged(key).filter(|it| it.supersedes(base)).unwrap_or(base) }
+            Location {
+                key: *key,
+                base: Some((*position, base)),
+                current: logged(key).filter(|it| it.supersedes(base)).unwrap_or(base),
+            }
         });
         let mut only_logged: std::collections::BTreeSet<_> = self.in_logs.keys().collect();
         for (_, key) in self.in_base.iter().take_while(|_| !self.in_logs.is_empty()) {
             only_logged.remove(key);
         }
-        in_base.chain(only_logged.into_iter().filter_map(move |key| Some(Location { key: *key, base: None, current: logged(key)? })))
+        in_base.chain(
+            only_logged
+                .into_iter()
+                .filter_map(move |key| Some(Location { key: *key, base: None, current: logged(key)? })),
+        )
     }
 }
 
@@ -71,7 +79,12 @@ impl<'a> KeyScan<'a> {
         ordering.sort_unstable();
         ordering.dedup();
         let project = |columns: &[usize]| stored.project(columns).map(Arc::new).or_internal();
-        Ok(Self { snapshot, rule, key_column: project(&[meta::RECORD_KEY_INDEX])?, ordering_columns: project(&ordering)? })
+        Ok(Self {
+            snapshot,
+            rule,
+            key_column: project(&[meta::RECORD_KEY_INDEX])?,
+            ordering_columns: project(&ordering)?,
+        })
     }
 
     /// Looks for `keys` in the slice's base file and logs.
@@ -79,7 +92,8 @@ impl<'a> KeyScan<'a> {
         let mut found = Found::default();
         if let Some(base) = self.snapshot.open_base(slice)? {
             let groups = candidates(&base, keys)?;
-            let searched = groups.into_par_iter().map(|group| self.search(&base, group, keys)).collect::<Result<Vec<_>>>()?;
+            let searched =
+                groups.into_par_iter().map(|group| self.search(&base, group, keys)).collect::<Result<Vec<_>>>()?;
             for (rows, order) in searched {
                 found.in_base.extend(rows);
                 found.base_order.extend(order);
@@ -87,7 +101,9 @@ impl<'a> KeyScan<'a> {
         }
         if !slice.logs.is_empty() {
             SliceLogs::open(self.snapshot, slice, &Arc::new(Schema::empty()))?.for_each(|chunk| {
-                for (row, key) in (0..chunk.keys().len()).filter_map(|row| Some((row, keys.find(chunk.keys().value(row))?))) {
+                for (row, key) in
+                    (0..chunk.keys().len()).filter_map(|row| Some((row, keys.find(chunk.keys().value(row))?)))
+                {
                     let earlier = found.in_logs.get(&key).map(|(kind, order)| Version { kind: *kind, order });
                     if earlier.is_none_or(|earlier| chunk.supersedes(row, earlier)) {
                         found.in_logs.insert(key, (chunk.version(row).kind, chunk.version(row).order.into()));
@@ -99,7 +115,12 @@ impl<'a> KeyScan<'a> {
         Ok(found)
     }
 
-    fn search(&self, base: &ParquetFile, group: &RowGroup, keys: &KeySet<'_>) -> Result<(Vec<(u64, usize)>, Vec<BinaryArray>)> {
+    fn search(
+        &self,
+        base: &ParquetFile,
+        group: &RowGroup,
+        keys: &KeySet<'_>,
+    ) -> Result<(Vec<(u64, usize)>, Vec<BinaryArray>)> {
         let (mut rows, mut first) = (Vec::new(), group.positions.start);
         for batch in base.scan(&self.key_column).in_groups([group.clone()]).batches()? {
             let batch = batch?;
@@ -114,7 +135,8 @@ impl<'a> KeyScan<'a> {
             vec![self.rule.order_keys_of(&[], rows.len())?]
         } else {
             let positions: Vec<_> = rows.iter().map(|(position, _)| *position).collect();
-            let batches = base.scan(&self.ordering_columns).in_groups([group.clone()]).at_positions(&positions).batches()?;
+            let batches =
+                base.scan(&self.ordering_columns).in_groups([group.clone()]).at_positions(&positions).batches()?;
             batches.map(|batch| self.rule.order_keys(&batch?)).collect::<Result<_>>()?
         };
         Ok((rows, order))
@@ -126,11 +148,17 @@ fn candidates<'f>(base: &'f ParquetFile, keys: &KeySet<'_>) -> Result<Vec<&'f Ro
     // Java's order and byte order agree on any key when both bounds are ASCII.
     let range = base.key_range().filter(|(low, high)| low.is_ascii() && high.is_ascii());
     let in_range = range.map_or(keys.keys(), |(low, high)| keys.between(low.as_bytes(), high.as_bytes()));
-    let may_hold = |group: &&RowGroup| base.text_range(group, meta::RECORD_KEY).is_none_or(|(low, high)| keys.any_between(low, high));
+    let may_hold = |group: &&RowGroup| {
+        base.text_range(group, meta::RECORD_KEY).is_none_or(|(low, high)| keys.any_between(low, high))
+    };
     let groups: Vec<_> = base.row_groups().iter().filter(|_| !in_range.is_empty()).filter(may_hold).collect();
     // A filter's test costs a few times what a stored key's does, and decoding it as much as scanning a tenth of the file.
     let rows: usize = groups.iter().map(|group| group.rows()).sum();
     let is_worth_filtering = rows > 4 * in_range.len() && rows as u64 > base.rows() / 10;
     let filter = if is_worth_filtering { base.bloom_filter()? } else { None };
-    Ok(if filter.is_some_and(|filter| !in_range.iter().any(|key| filter.might_contain(key))) { Vec::new() } else { groups })
+    Ok(if filter.is_some_and(|filter| !in_range.iter().any(|key| filter.might_contain(key))) {
+        Vec::new()
+    } else {
+        groups
+    })
 }

@@ -29,7 +29,10 @@ impl<'a> Cursor<'a> {
     /// A declared length or count, which cannot be more than the bytes that remain.
     #[inline]
     pub(crate) fn bounded(&self, declared: i64) -> Result<usize> {
-        usize::try_from(declared).ok().filter(|it| *it <= self.0.len()).ok_or_else(|| overrun(declared.into(), self.0.len()))
+        usize::try_from(declared)
+            .ok()
+            .filter(|it| *it <= self.0.len())
+            .ok_or_else(|| overrun(declared.into(), self.0.len()))
     }
 
     /// Bytes after an i32 length.
@@ -134,7 +137,8 @@ pub(crate) fn put_sized(out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>) -> Re
     let start = out.len();
     out.extend([0; 4]);
     body(out)?;
-    let length = i32::try_from(out.len() - start - 4).map_err(|_| Error::invalid_input("a log record exceeds 2 GiB"))?;
+    let length =
+        i32::try_from(out.len() - start - 4).map_err(|_| Error::invalid_input("a log record exceeds 2 GiB"))?;
     out[start..start + 4].copy_from_slice(&length.to_be_bytes());
     Ok(())
 }

@@ -32,7 +32,8 @@ impl RowDecoder {
     pub fn decode<'a>(&self, datums: impl ExactSizeIterator<Item = &'a [u8]>) -> Result<RecordBatch> {
         let rows = datums.len();
         let fields = self.record.fields.iter().zip(&self.wanted);
-        let mut columns: Vec<_> = fields.map(|(field, wanted)| (field, wanted.then(|| Column::new(&field.kind, rows)))).collect();
+        let mut columns: Vec<_> =
+            fields.map(|(field, wanted)| (field, wanted.then(|| Column::new(&field.kind, rows)))).collect();
         for datum in datums {
             let mut cursor = Cursor(datum);
             for (field, column) in &mut columns {
@@ -93,7 +94,8 @@ impl<'a> Column<'a> {
             AvroType::Bytes | AvroType::String => return self.push_bytes(cursor.bytes()?),
             AvroType::Enum(_, symbols) => {
                 let symbol = usize::try_from(cursor.long()?).ok().and_then(|index| symbols.get(index));
-                return self.push_bytes(symbol.ok_or_else(|| Error::malformed("an enum has no such symbol"))?.as_bytes());
+                return self
+                    .push_bytes(symbol.ok_or_else(|| Error::malformed("an enum has no such symbol"))?.as_bytes());
             }
             AvroType::Array(_) | AvroType::Map(_) => {
                 cursor.items(|cursor| self.children.iter_mut().try_for_each(|child| child.push(cursor)))?;
@@ -137,7 +139,9 @@ impl<'a> Column<'a> {
         let (offsets, values) = (Buffer::from_vec(self.offsets), Buffer::from(self.values));
         let data = match &kind {
             DataType::Null => return data.build().or_internal(),
-            DataType::Boolean => data.add_buffer(values.iter().map(|byte| *byte != 0).collect::<BooleanBuffer>().into_inner()),
+            DataType::Boolean => {
+                data.add_buffer(values.iter().map(|byte| *byte != 0).collect::<BooleanBuffer>().into_inner())
+            }
             DataType::Utf8 | DataType::Binary => data.buffers(vec![offsets, values]),
             DataType::Struct(_) => data.child_data(children),
             DataType::List(_) => data.add_buffer(offsets).child_data(children),
@@ -153,7 +157,13 @@ impl<'a> Column<'a> {
 
 fn skip(kind: &AvroType, cursor: &mut Cursor<'_>) -> Result<()> {
     match kind {
-        AvroType::Nullable(inner, null_first) => if cursor.second_branch()? == *null_first { skip(inner, cursor) } else { Ok(()) },
+        AvroType::Nullable(inner, null_first) => {
+            if cursor.second_branch()? == *null_first {
+                skip(inner, cursor)
+            } else {
+                Ok(())
+            }
+        }
         AvroType::Null => Ok(()),
         AvroType::Boolean => cursor.take(1).map(drop),
         AvroType::Float => cursor.take(4).map(drop),

@@ -21,13 +21,17 @@ pub fn encode_rows(record: &Record, batch: &RecordBatch) -> Result<Vec<u8>> {
     let count = i32::try_from(batch.num_rows()).map_err(|_| Error::invalid_input("too many rows for one log block"))?;
     let mut content = [CONTENT_VERSION, count].map(i32::to_be_bytes).concat();
     let put = fields(record, batch.columns());
-    (0..batch.num_rows()).try_for_each(|row| put_sized(&mut content, |out| put(row, out)).map_err(|it| it.at_row(row as u64)))?;
+    (0..batch.num_rows())
+        .try_for_each(|row| put_sized(&mut content, |out| put(row, out)).map_err(|it| it.at_row(row as u64)))?;
     Ok(content)
 }
 
 fn fields<'a>(record: &'a Record, columns: &'a [ArrayRef]) -> Put<'a> {
-    let fields: Vec<_> = record.fields.iter().zip(columns).map(|(it, values)| (&it.name, column(&it.kind, values))).collect();
-    Box::new(move |row, out| fields.iter().try_for_each(|(name, put)| put(row, out).map_err(|error| error.in_column(name))))
+    let fields: Vec<_> =
+        record.fields.iter().zip(columns).map(|(it, values)| (&it.name, column(&it.kind, values))).collect();
+    Box::new(move |row, out| {
+        fields.iter().try_for_each(|(name, put)| put(row, out).map_err(|error| error.in_column(name)))
+    })
 }
 
 fn column<'a>(declared: &'a AvroType, values: &'a ArrayRef) -> Put<'a> {
@@ -46,7 +50,9 @@ fn column<'a>(declared: &'a AvroType, values: &'a ArrayRef) -> Put<'a> {
 fn present<'a>(kind: &'a AvroType, values: &'a ArrayRef) -> Put<'a> {
     match kind {
         AvroType::Boolean => indexed(values.as_boolean(), |it, row, out| out.push(it.value(row).into())),
-        AvroType::Int | AvroType::Date | AvroType::TimeMillis => numbers(values, |it: i32, out| put_long(out, it.into())),
+        AvroType::Int | AvroType::Date | AvroType::TimeMillis => {
+            numbers(values, |it: i32, out| put_long(out, it.into()))
+        }
         AvroType::Long | AvroType::TimeMicros | AvroType::Timestamp(..) => numbers(values, |it, out| put_long(out, it)),
         AvroType::Float => numbers(values, |it: f32, out| out.extend(it.to_le_bytes())),
         AvroType::Double => numbers(values, |it: f64, out| out.extend(it.to_le_bytes())),
@@ -62,7 +68,10 @@ fn present<'a>(kind: &'a AvroType, values: &'a ArrayRef) -> Put<'a> {
         AvroType::Enum(_, symbols) => Box::new(|row, out| {
             let text = values.as_string::<i32>().value(row);
             let index = symbols.iter().position(|symbol| symbol == text);
-            put_long(out, index.ok_or_else(|| Error::invalid_input(format!("`{text}` is not in the table's enum")))? as i64);
+            put_long(
+                out,
+                index.ok_or_else(|| Error::invalid_input(format!("`{text}` is not in the table's enum")))? as i64,
+            );
             Ok(())
         }),
         AvroType::Array(items) => {

@@ -70,7 +70,8 @@ impl Header {
 
     /// An entry that the block must have.
     pub fn require(&self, key: HeaderKey) -> Result<&str> {
-        self.get(key).ok_or_else(|| Error::malformed(format!("the block's header lacks entry {} ({key:?})", key as i32)))
+        self.get(key)
+            .ok_or_else(|| Error::malformed(format!("the block's header lacks entry {} ({key:?})", key as i32)))
     }
 
     /// Every entry, by number.
@@ -91,13 +92,15 @@ impl Header {
     /// The rows that the records change, in order, if the header has them for the base file written at `base`.
     pub fn positions(&self, base: &InstantTime) -> Result<Option<RoaringTreemap>> {
         let text = self.get(HeaderKey::Positions).filter(|_| self.get(HeaderKey::PositionsBase) == Some(base.as_str()));
-        let decode = |text| RoaringTreemap::deserialize_from(STANDARD.decode(text).or_malformed()?.as_slice()).or_malformed();
+        let decode =
+            |text| RoaringTreemap::deserialize_from(STANDARD.decode(text).or_malformed()?.as_slice()).or_malformed();
         text.map(decode).transpose()
     }
 
     pub(crate) fn decode(cursor: &mut Cursor<'_>) -> Result<Self> {
         let count = cursor.i32()?;
-        let entries = (0..cursor.bounded(count.into())?).map(|_| Ok((cursor.i32()?, text(cursor.sized()?)?.to_owned())));
+        let entries =
+            (0..cursor.bounded(count.into())?).map(|_| Ok((cursor.i32()?, text(cursor.sized()?)?.to_owned())));
         entries.collect::<Result<_>>().map(Self)
     }
 

@@ -44,7 +44,10 @@ impl<R: Fn(Range<u64>) -> Result<Bytes>> RecordReader<R> {
         }
         let unread = content.start + 8..content.end;
         if count as u64 > (unread.end - unread.start) / 4 {
-            return Err(Error::malformed(format!("the block claims {count} records in {} bytes", unread.end - unread.start)));
+            return Err(Error::malformed(format!(
+                "the block claims {count} records in {} bytes",
+                unread.end - unread.start
+            )));
         }
         Ok(Self { read, unread, remaining: count as u64 })
     }

@@ -27,7 +27,8 @@ pub fn live_blocks<F: std::fmt::Display>(
     }
     let mut merged: Vec<(F, InstantTime, Block)> = Vec::with_capacity(live.len());
     for entry in live {
-        let stands_for: HashSet<_> = entry.2.header.get(HeaderKey::CompactedInstants).into_iter().flat_map(|it| it.split(',')).collect();
+        let stands_for: HashSet<_> =
+            entry.2.header.get(HeaderKey::CompactedInstants).into_iter().flat_map(|it| it.split(',')).collect();
         if stands_for.is_empty() {
             let own = merged.iter().rposition(|(_, instant, block)| *instant == entry.1 && is_compacted(block));
             merged.insert(own.map_or(merged.len(), |own| own + 1), entry);

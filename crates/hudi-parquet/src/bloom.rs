@@ -38,7 +38,9 @@ impl BloomFilter {
         let bits_per_key = Self::bits_per_key(error_rate);
         let size = ((keys as f64 * bits_per_key).ceil() as u32).clamp(64, MAX_BITS);
         let hashes = (LN_2 * bits_per_key.min(f64::from(size) / keys.max(1) as f64)).ceil() as u32;
-        Self { parts: vec![Part { hashes: hashes.clamp(1, MAX_HASHES), size, bits: vec![0; size.div_ceil(8) as usize] }] }
+        Self {
+            parts: vec![Part { hashes: hashes.clamp(1, MAX_HASHES), size, bits: vec![0; size.div_ceil(8) as usize] }],
+        }
     }
 
     /// The bits that each key needs for an error rate.
@@ -96,7 +98,8 @@ impl BloomFilter {
     /// Encodes a filter made by [`with_capacity`](Self::with_capacity) as Base64 text of type [`SIMPLE`](Self::SIMPLE).
     pub fn encode(&self) -> Result<String> {
         let [part] = self.parts.as_slice() else { return Err(Error::unsupported("dynamic filters are only read")) };
-        let parts: [&[u8]; 5] = [&VERSION.to_be_bytes(), &part.hashes.to_be_bytes(), &[MURMUR], &part.size.to_be_bytes(), &part.bits];
+        let parts: [&[u8]; 5] =
+            [&VERSION.to_be_bytes(), &part.hashes.to_be_bytes(), &[MURMUR], &part.size.to_be_bytes(), &part.bits];
         Ok(STANDARD.encode(parts.concat()))
     }
 }

@@ -58,7 +58,8 @@ impl ParquetFile {
         let input = Input { source, failure: Failure::default() };
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true).with_page_index_policy(page_indexes);
         let load = || {
-            let footer = ArrowReaderMetadata::load(&input, options).map_err(|cause| input.failure.or(ErrorKind::Malformed, cause))?;
+            let footer = ArrowReaderMetadata::load(&input, options)
+                .map_err(|cause| input.failure.or(ErrorKind::Malformed, cause))?;
             Ok((row_groups(footer.metadata())?, footer))
         };
         let (row_groups, footer) = contain(load).map_err(|error| error.in_file(name))?;
@@ -151,10 +152,17 @@ fn row_groups(metadata: &ParquetMetaData) -> Result<Arc<[RowGroup]>> {
         let end = u64::try_from(group.num_rows()).ok().and_then(|rows| next.checked_add(rows));
         let end = end.ok_or_else(|| Error::malformed(format!("a row group claims {} rows", group.num_rows())))?;
         let sizes = group.columns().iter().map(|chunk| {
-            let values = chunk.unencoded_byte_array_data_bytes().unwrap_or(0).saturating_add(chunk.num_values().saturating_mul(8));
+            let values = chunk
+                .unencoded_byte_array_data_bytes()
+                .unwrap_or(0)
+                .saturating_add(chunk.num_values().saturating_mul(8));
             values.max(chunk.uncompressed_size()).max(0) as usize
         });
-        Ok(RowGroup { index, positions: std::mem::replace(&mut next, end)..end, decoded_bytes: sizes.fold(0, usize::saturating_add) })
+        Ok(RowGroup {
+            index,
+            positions: std::mem::replace(&mut next, end)..end,
+            decoded_bytes: sizes.fold(0, usize::saturating_add),
+        })
     });
     groups.collect()
 }

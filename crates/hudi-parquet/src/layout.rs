@@ -89,7 +89,8 @@ impl FileLayout {
         let mut record = schema.stored_record();
         let path = record.name.clone();
         fix_decimals(&mut record, &path);
-        let root = Type::group_type_builder(&record.name).with_fields(fields(&record).or_internal()?).build().or_internal()?;
+        let root =
+            Type::group_type_builder(&record.name).with_fields(fields(&record).or_internal()?).build().or_internal()?;
         let (root, arrow) = (Arc::new(root), Arc::new(Schema::new(record.arrow_fields(Nulls::AsDeclared))));
         let compression = match settings.codec {
             Codec::Uncompressed => Compression::UNCOMPRESSED,
@@ -98,7 +99,9 @@ impl FileLayout {
             Codec::Zstd => Compression::ZSTD(Default::default()),
         };
         let properties = |dictionary| {
-            Arc::new(WriterProperties::builder().set_compression(compression).set_dictionary_enabled(dictionary).build())
+            Arc::new(
+                WriterProperties::builder().set_compression(compression).set_dictionary_enabled(dictionary).build(),
+            )
         };
         let factory = |dictionary| {
             let template = SerializedFileWriter::new(Vec::new(), root.clone(), properties(dictionary)).or_internal()?;
@@ -126,7 +129,8 @@ impl FileLayout {
     /// The encoders of each column for one row group.
     pub(crate) fn encoders(&self) -> Result<Vec<Encoders>> {
         let mut columns: Vec<_> = self.arrow.fields().iter().map(|_| Encoders::default()).collect();
-        let [with_dictionary, plain] = [&self.with_dictionary, &self.plain].map(|it| it.create_column_writers(0).or_internal());
+        let [with_dictionary, plain] =
+            [&self.with_dictionary, &self.plain].map(|it| it.create_column_writers(0).or_internal());
         for (leaf, (with_dictionary, plain)) in with_dictionary?.into_iter().zip(plain?).enumerate() {
             let column = &mut columns[self.parquet.get_column_root_idx(leaf)];
             column.with_dictionary.push(with_dictionary);
@@ -151,7 +155,8 @@ fn looks_unique(values: &ArrayRef) -> bool {
         (DataType::Binary, _) => Some(values.as_binary::<i32>().value(row)),
         (_, width) => data.buffers().first()?.chunks(width?).nth(data.offset() + row),
     };
-    let sample: Vec<_> = (0..values.len()).filter(|row| values.is_valid(*row)).take(SAMPLE_ROWS).map_while(bytes_at).collect();
+    let sample: Vec<_> =
+        (0..values.len()).filter(|row| values.is_valid(*row)).take(SAMPLE_ROWS).map_while(bytes_at).collect();
     !sample.is_empty() && sample.iter().collect::<HashSet<_, ahash::RandomState>>().len() * 100 > sample.len() * 97
 }
 
@@ -176,17 +181,28 @@ fn fields(record: &Record) -> Result<Vec<TypePtr>, ParquetError> {
 fn field(name: &str, kind: &AvroType) -> Result<TypePtr, ParquetError> {
     let repetition = if kind.is_nullable() { Repetition::OPTIONAL } else { Repetition::REQUIRED };
     let group = |name, repetition, logical, fields| {
-        Type::group_type_builder(name).with_repetition(repetition).with_logical_type(logical).with_fields(fields).build().map(Arc::new)
+        Type::group_type_builder(name)
+            .with_repetition(repetition)
+            .with_logical_type(logical)
+            .with_fields(fields)
+            .build()
+            .map(Arc::new)
     };
     let repeated = |logical, inner_name, fields| {
         group(name, repetition, Some(logical), vec![group(inner_name, Repetition::REPEATED, None, fields)?])
     };
-    let scalar = |physical, logical| Type::primitive_type_builder(name, physical).with_repetition(repetition).with_logical_type(logical);
+    let scalar = |physical, logical| {
+        Type::primitive_type_builder(name, physical).with_repetition(repetition).with_logical_type(logical)
+    };
     let scalar = match kind.non_null() {
         AvroType::Record(record) => return group(name, repetition, None, fields(record)?),
         AvroType::Array(items) => return repeated(LogicalType::List, "list", vec![field("element", items)?]),
         AvroType::Map(values) => {
-            return repeated(LogicalType::Map, "key_value", vec![field("key", &AvroType::String)?, field("value", values)?]);
+            return repeated(
+                LogicalType::Map,
+                "key_value",
+                vec![field("key", &AvroType::String)?, field("value", values)?],
+            );
         }
         AvroType::Null => scalar(Physical::INT32, Some(LogicalType::Unknown)),
         AvroType::Boolean => scalar(Physical::BOOLEAN, None),

@@ -66,7 +66,8 @@ impl<'a> Scan<'a> {
         let (file, target, lineage) = (self.file.clone(), self.target.clone(), self.lineage.clone());
         let mut readers = contain(|| self.readers()).map_err(|error| error.in_file(file.name()))?;
         Ok(Box::new(std::iter::from_fn(move || {
-            let batch = next_batch(&file, &mut readers).and_then(|it| it.map(|it| adapt(&it, &target, &lineage)).transpose());
+            let batch =
+                next_batch(&file, &mut readers).and_then(|it| it.map(|it| adapt(&it, &target, &lineage)).transpose());
             batch.inspect_err(|_| readers.clear()).map_err(|error| error.in_file(file.name())).transpose()
         })))
     }
@@ -76,10 +77,11 @@ impl<'a> Scan<'a> {
         let fit = self.groups.iter().map(|group| rows_within(BATCH_BYTES, group.rows(), group.decoded_bytes));
         let batch_rows = fit.fold(BATCH_ROWS, usize::min);
         let build = |columns: Vec<usize>| {
-            let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.input.clone(), self.file.footer.clone())
-                .with_projection(ProjectionMask::roots(self.file.footer.parquet_schema(), columns))
-                .with_row_groups(self.groups.iter().map(|group| group.index).collect())
-                .with_batch_size(batch_rows);
+            let mut builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.input.clone(), self.file.footer.clone())
+                    .with_projection(ProjectionMask::roots(self.file.footer.parquet_schema(), columns))
+                    .with_row_groups(self.groups.iter().map(|group| group.index).collect())
+                    .with_batch_size(batch_rows);
             if let Some(selection) = &selection {
                 builder = builder.with_row_selection(selection.clone());
             }
@@ -92,8 +94,10 @@ impl<'a> Scan<'a> {
     fn select(&mut self, positions: &[u64]) -> RowSelection {
         let (mut ranges, mut offset) = (Vec::new(), 0);
         self.groups.retain(|group| {
-            let [first, end] = [group.positions.start, group.positions.end].map(|edge| positions.partition_point(|it| *it < edge));
-            let rows = positions[first..end].iter().map(|position| offset + (position - group.positions.start) as usize);
+            let [first, end] =
+                [group.positions.start, group.positions.end].map(|edge| positions.partition_point(|it| *it < edge));
+            let rows =
+                positions[first..end].iter().map(|position| offset + (position - group.positions.start) as usize);
             ranges.extend(rows.map(|row| row..row + 1));
             offset += if first < end { group.rows() } else { 0 };
             first < end
@@ -104,14 +108,18 @@ impl<'a> Scan<'a> {
     /// The file's columns to read, in one list for each thread, with about the same bytes in each.
     fn share_columns(&self) -> Vec<Vec<usize>> {
         let stored = self.file.schema().fields();
-        let mut columns: Vec<_> = self.target.fields().iter().filter_map(|it| self.lineage.source_of(it.name(), stored)).collect();
+        let mut columns: Vec<_> =
+            self.target.fields().iter().filter_map(|it| self.lineage.source_of(it.name(), stored)).collect();
         columns.sort_unstable();
         columns.dedup();
         let lanes = self.lanes.min(columns.len());
-        let Some(first) = self.groups.first().filter(|first| lanes > 1 && first.rows() >= BATCH_ROWS) else { return vec![columns] };
+        let Some(first) = self.groups.first().filter(|first| lanes > 1 && first.rows() >= BATCH_ROWS) else {
+            return vec![columns];
+        };
         let mut weights = vec![0_i64; stored.len()];
         for (leaf, chunk) in self.file.metadata().row_group(first.index).columns().iter().enumerate() {
-            weights[self.file.footer.parquet_schema().get_column_root_idx(leaf)] += chunk.uncompressed_size() + chunk.num_values();
+            weights[self.file.footer.parquet_schema().get_column_root_idx(leaf)] +=
+                chunk.uncompressed_size() + chunk.num_values();
         }
         columns.sort_by_key(|column| Reverse(weights[*column]));
         let mut shares = vec![(0, Vec::new()); lanes];

@@ -112,7 +112,11 @@ impl<'a> BaseFileWriter<'a> {
         let encode = |(index, encoders): (usize, Encoders)| {
             let is_name = index == meta::FILE_NAME_INDEX;
             let chunk = if is_name { Chunk::Values(vec![repeated_text(name, rows)]) } else { column(index)? };
-            let keys = if wants_keys && index == meta::RECORD_KEY_INDEX { keys_of(layout, &chunk, source)? } else { Vec::new() };
+            let keys = if wants_keys && index == meta::RECORD_KEY_INDEX {
+                keys_of(layout, &chunk, source)?
+            } else {
+                Vec::new()
+            };
             Ok((encode_column(layout, index, encoders, &chunk, source)?, keys))
         };
         let columns = layout.encoders()?.into_par_iter().enumerate().with_max_len(1).map(encode);
@@ -128,7 +132,9 @@ impl<'a> BaseFileWriter<'a> {
         let mut group = self.file.next_row_group()?;
         for column in columns {
             match column {
-                Encoded::Copied(leaves) => leaves.into_iter().try_for_each(|(bytes, it)| group.append_column(&bytes, it))?,
+                Encoded::Copied(leaves) => {
+                    leaves.into_iter().try_for_each(|(bytes, it)| group.append_column(&bytes, it))?
+                }
                 Encoded::New(leaves) => leaves.into_iter().try_for_each(|leaf| leaf.append_to_row_group(&mut group))?,
             }
         }
@@ -159,16 +165,20 @@ fn encode_column(
     source: Option<(&ParquetFile, &RowGroup)>,
 ) -> Result<Encoded> {
     let Chunk::Values(arrays) = chunk else {
-        let found = source.and_then(|(file, group)| Some((file, group, file.identical_column(layout.column_type(index))?)));
+        let found =
+            source.and_then(|(file, group)| Some((file, group, file.identical_column(layout.column_type(index))?)));
         let (file, group, column) = found.ok_or_else(|| Error::internal("a column chunk cannot be copied"))?;
         return file.encoded_chunks(group, column).map(Encoded::Copied);
     };
     let (field, mut encoders) = (layout.arrow.field(index), encoders.suited_to(arrays));
     for values in arrays {
         if !field.is_nullable() && values.null_count() > 0 {
-            return Err(Error::inconsistent("it holds a null, which the table's schema forbids").in_column(field.name()));
+            return Err(
+                Error::inconsistent("it holds a null, which the table's schema forbids").in_column(field.name())
+            );
         }
-        let values = if field.data_type().is_nested() { adapt_column(values, field.data_type())? } else { values.clone() };
+        let values =
+            if field.data_type().is_nested() { adapt_column(values, field.data_type())? } else { values.clone() };
         for (encoder, leaf) in encoders.iter_mut().zip(compute_leaves(field, &values).or_internal()?) {
             encoder.write(&leaf).or_internal()?;
         }

@@ -21,7 +21,8 @@ pub(crate) struct Changed {
 impl Changed {
     pub(crate) fn new(snapshot: &Snapshot, since: InstantTime) -> Result<Self> {
         let view = snapshot.view_with_archive(&since)?;
-        let oldest = view.known_commits().filter(|time| *view.effective_time(time) > since).fold(&since, Ord::min).clone();
+        let oldest =
+            view.known_commits().filter(|time| *view.effective_time(time) > since).fold(&since, Ord::min).clone();
         Ok(Self { view, since, oldest })
     }
 

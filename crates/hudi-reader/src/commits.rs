@@ -20,7 +20,9 @@ pub(crate) fn load(store: &TableStore, view: &mut View) -> Result<Vec<Commit>> {
     let is_past = visible.len() < timeline.completed_writes().count();
     let mut commits = Vec::new();
     if is_past && !is_known_uncleaned(store, view, visible.last().copied()) {
-        for action in store.archived_actions()?.into_iter().filter(|it| timeline.write_at(it.instant.requested()).is_none()) {
+        for action in
+            store.archived_actions()?.into_iter().filter(|it| timeline.write_at(it.instant.requested()).is_none())
+        {
             let Some(metadata) = action.commit else { continue };
             view.add_archived(action.instant.requested().clone(), action.instant.effective_time().clone());
             commits.push(Commit { instant: action.instant, metadata });
@@ -31,11 +33,16 @@ pub(crate) fn load(store: &TableStore, view: &mut View) -> Result<Vec<Commit>> {
     commits.extend(visible.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
     commits.sort_by(|a, b| a.instant.cmp(&b.instant));
     for commit in &commits {
-        commit.metadata.replaced_groups().for_each(|(partition, id)| view.add_replaced(commit.instant.requested(), partition, id));
+        commit
+            .metadata
+            .replaced_groups()
+            .for_each(|(partition, id)| view.add_replaced(commit.instant.requested(), partition, id));
     }
     // The rows are the same without a plan, so one that does not decode is for writers to report.
     for instant in timeline.pending().filter(|instant| instant.action() == Action::Compaction) {
-        for group in store.load(&instant.as_requested(), ServicePlan::decode).into_iter().flatten().flat_map(|it| it.groups) {
+        for group in
+            store.load(&instant.as_requested(), ServicePlan::decode).into_iter().flatten().flat_map(|it| it.groups)
+        {
             view.add_pending_compaction(instant.requested(), &group.partition_path, &group.file_id);
         }
     }
@@ -48,5 +55,7 @@ pub(crate) fn load(store: &TableStore, view: &mut View) -> Result<Vec<Commit>> {
 fn is_known_uncleaned(store: &TableStore, view: &View, last: Option<&Instant>) -> bool {
     let clean = view.timeline().instants().iter().rfind(|instant| instant.action() == Action::Clean);
     let retained = |clean: &Instant| store.load(clean, CleanSummary::decode).ok()?.earliest_retained;
-    last.is_some_and(|last| clean.is_none_or(|clean| retained(clean).is_some_and(|earliest| *last.requested() >= earliest)))
+    last.is_some_and(|last| {
+        clean.is_none_or(|clean| retained(clean).is_some_and(|earliest| *last.requested() >= earliest))
+    })
 }

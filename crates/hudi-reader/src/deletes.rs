@@ -32,11 +32,18 @@ pub(crate) fn versions(rule: &MergeRule, records: &[DeleteRecord]) -> Result<(Ve
 fn column<'a>(values: impl ExactSizeIterator<Item = &'a OrderingValue>, kind: &DataType) -> Result<ArrayRef> {
     use OrderingValue as V;
     let column: ArrayRef = match kind {
-        DataType::Boolean => Arc::new(values.map(|it| if let V::Boolean(it) = it { Some(*it) } else { None }).collect::<BooleanArray>()),
-        DataType::Utf8 => Arc::new(values.map(|it| if let V::Text(it) = it { Some(it) } else { None }).collect::<StringArray>()),
-        DataType::Binary => Arc::new(values.map(|it| if let V::Bytes(it) = it { Some(it) } else { None }).collect::<BinaryArray>()),
+        DataType::Boolean => {
+            Arc::new(values.map(|it| if let V::Boolean(it) = it { Some(*it) } else { None }).collect::<BooleanArray>())
+        }
+        DataType::Utf8 => {
+            Arc::new(values.map(|it| if let V::Text(it) = it { Some(it) } else { None }).collect::<StringArray>())
+        }
+        DataType::Binary => {
+            Arc::new(values.map(|it| if let V::Bytes(it) = it { Some(it) } else { None }).collect::<BinaryArray>())
+        }
         DataType::Decimal128(..) => {
-            let numbers: Decimal128Array = values.map(|it| if let V::Decimal(it) = it { Some(*it) } else { None }).collect();
+            let numbers: Decimal128Array =
+                values.map(|it| if let V::Decimal(it) = it { Some(*it) } else { None }).collect();
             Arc::new(numbers.with_data_type(DataType::Decimal128(38, V::DECIMAL_SCALE)))
         }
         DataType::Float32 | DataType::Float64 => Arc::new(values.map(float).collect::<Float64Array>()),
@@ -63,7 +70,9 @@ fn integer(value: &OrderingValue, kind: &DataType) -> Option<i64> {
     match (value, kind) {
         (OrderingValue::Int(number), DataType::Int32 | DataType::Int64 | DataType::Date32 | DataType::Time32(_))
         | (OrderingValue::Date(number), DataType::Date32) => Some((*number).into()),
-        (OrderingValue::Timestamp(micros), DataType::Timestamp(TimeUnit::Millisecond, _)) => Some(micros.div_euclid(1000)),
+        (OrderingValue::Timestamp(micros), DataType::Timestamp(TimeUnit::Millisecond, _)) => {
+            Some(micros.div_euclid(1000))
+        }
         (OrderingValue::Long(number), DataType::Int64 | DataType::Time64(_) | DataType::Timestamp(..))
         | (OrderingValue::Timestamp(number), DataType::Timestamp(..))
         | (OrderingValue::Time(number), DataType::Time64(_)) => Some(*number),

@@ -32,7 +32,8 @@ impl Inventory {
 
     /// Fails if a file of `slice` is missing, or is not the size that its commit recorded.
     pub fn verify(&self, slice: &FileSlice) -> Result<()> {
-        let fault = slice.files().filter(|_| !self.faults.is_empty()).find_map(|file| self.faults.get(&slice.path_of(file)));
+        let fault =
+            slice.files().filter(|_| !self.faults.is_empty()).find_map(|file| self.faults.get(&slice.path_of(file)));
         fault.map_or(Ok(()), |fault| Err(fault.clone()))
     }
 }
@@ -64,8 +65,10 @@ impl Ledger {
                 for stat in stats {
                     let Ok(name) = stat.file_name().parse() else { continue };
                     let [size, start, length] =
-                        [stat.file_size_in_bytes, stat.log_offset.unwrap_or(0), stat.total_write_bytes].map(|it| it.max(0) as u64);
-                    let written = files.entry(name).or_insert_with(|| Written { by: by.clone(), size, ranges: Vec::new() });
+                        [stat.file_size_in_bytes, stat.log_offset.unwrap_or(0), stat.total_write_bytes]
+                            .map(|it| it.max(0) as u64);
+                    let written =
+                        files.entry(name).or_insert_with(|| Written { by: by.clone(), size, ranges: Vec::new() });
                     written.size = written.size.max(size);
                     // Java also lists the logs of failed attempts, with no rows, and those may be torn.
                     if stat.num_writes > 0 || stat.num_deletes > 0 {
@@ -87,15 +90,19 @@ impl Ledger {
         for (partition, listed) in &listing {
             let written = self.files.get(partition).unwrap_or(&none);
             // A base file that its commit does not name is from a losing attempt.
-            let is_stray = |name: &FileName| name.is_base() && self.commits.contains(name.instant()) && !written.contains_key(name);
-            let mut files: HashMap<_, _> = listed.iter().filter(|it| !is_stray(&it.name)).map(|it| (&it.name, it.clone())).collect();
+            let is_stray = |name: &FileName| {
+                name.is_base() && self.commits.contains(name.instant()) && !written.contains_key(name)
+            };
+            let mut files: HashMap<_, _> =
+                listed.iter().filter(|it| !is_stray(&it.name)).map(|it| (&it.name, it.clone())).collect();
             for (name, expected) in written {
                 let found = files.get(name).map(|file| file.size);
                 if let Some(cause) = expected.fault(name, found) {
                     let path = partition.join(name);
                     inventory.faults.insert(path.clone(), Error::inconsistent(cause).in_file(store.describe(&path)));
                 }
-                files.entry(name).or_insert_with(|| DataFile::new(name.clone(), expected.size)).committed = expected.ranges.clone();
+                files.entry(name).or_insert_with(|| DataFile::new(name.clone(), expected.size)).committed =
+                    expected.ranges.clone();
             }
             inventory.slices.extend(view.slices(partition, &files.into_values().collect::<Vec<_>>()));
         }

@@ -69,7 +69,10 @@ impl LogChunk {
     }
 
     pub(crate) fn memory(&self) -> usize {
-        batch_bytes(&self.rows) + self.keys.value_data().len() + self.order.value_data().len() + self.keys.len() * RECORD_OVERHEAD
+        batch_bytes(&self.rows)
+            + self.keys.value_data().len()
+            + self.order.value_data().len()
+            + self.keys.len() * RECORD_OVERHEAD
     }
 }
 
@@ -81,7 +84,9 @@ impl KeySource {
     pub(crate) fn with_its_columns(&self, schema: &SchemaRef, snapshot: &Snapshot) -> SchemaRef {
         let stored = snapshot.schema().stored();
         match &self.0 {
-            Some(generator) => with_columns(schema, stored, generator.fields().iter().filter_map(|it| root_of(stored, it).ok())),
+            Some(generator) => {
+                with_columns(schema, stored, generator.fields().iter().filter_map(|it| root_of(stored, it).ok()))
+            }
             None => with_columns(schema, stored, [meta::RECORD_KEY_INDEX]),
         }
     }
@@ -89,7 +94,11 @@ impl KeySource {
     pub(crate) fn of(&self, batch: &RecordBatch) -> Result<StringArray> {
         let Some(generator) = &self.0 else {
             let keys = column_at(batch, meta::RECORD_KEY)?.as_string().clone();
-            return if keys.null_count() == 0 { Ok(keys) } else { Err(Error::malformed("a stored row has no record key")) };
+            return if keys.null_count() == 0 {
+                Ok(keys)
+            } else {
+                Err(Error::malformed("a stored row has no record key"))
+            };
         };
         generator.keys(batch)
     }
@@ -160,9 +169,19 @@ impl<'a> SliceLogs<'a> {
                         if !schemas.contains_key(text) {
                             schemas.insert(text, Record::parse(text)?);
                         }
-                        self.data_block(&content, block, &schemas[text], &log.name, self.snapshot.lineage(instant), &mut emit)
+                        self.data_block(
+                            &content,
+                            block,
+                            &schemas[text],
+                            &log.name,
+                            self.snapshot.lineage(instant),
+                            &mut emit,
+                        )
                     }
-                    other => Err(Error::unsupported(format!("log blocks of type {} ({other:?}) are not supported", other.code()))),
+                    other => Err(Error::unsupported(format!(
+                        "log blocks of type {} ({other:?}) are not supported",
+                        other.code()
+                    ))),
                 }
             };
             decode().map_err(|error| error.in_file(&log.name))?;
@@ -183,14 +202,29 @@ impl<'a> SliceLogs<'a> {
         let target = with_operation(&self.decoded, &stored);
         let sources: Vec<_> = target.fields().iter().map(|field| lineage.source_of(field.name(), &stored)).collect();
         let present = block.header.is_partial().then(|| sources.iter().map(Option::is_some).collect::<Vec<_>>());
-        let lacks_order = present.as_ref().is_some_and(|it| self.rule.ordering_columns(&target).into_iter().any(|column| !it[column]));
+        let lacks_order = present
+            .as_ref()
+            .is_some_and(|it| self.rule.ordering_columns(&target).into_iter().any(|column| !it[column]));
         let origin = |records: u64| {
             let stored_bytes_per_record = content.size() as f64 / records.max(1) as f64;
-            Arc::new(Origin { file: file.to_owned(), is_delete_block: false, present, lacks_order, stored_bytes_per_record })
+            Arc::new(Origin {
+                file: file.to_owned(),
+                is_delete_block: false,
+                present,
+                lacks_order,
+                stored_bytes_per_record,
+            })
         };
         let mut emit = |batch: RecordBatch, origin: &Arc<Origin>| {
             let (keys, order, kinds) = (self.keys.of(&batch)?, self.rule.order_keys(&batch)?, self.rule.kinds(&batch)?);
-            emit(LogChunk { rows: leading(&batch, &self.rows)?, keys, order, kinds, positions: None, origin: origin.clone() })
+            emit(LogChunk {
+                rows: leading(&batch, &self.rows)?,
+                keys,
+                order,
+                kinds,
+                positions: None,
+                origin: origin.clone(),
+            })
         };
         if block.kind == BlockKind::Parquet {
             let parquet = ParquetFile::open(content.clone(), file)?;
@@ -198,24 +232,46 @@ impl<'a> SliceLogs<'a> {
             return parquet.scan(&target).with_lineage(lineage).batches()?.try_for_each(|batch| emit(batch?, &origin));
         }
         let start = block.content.start;
-        let mut chunks = RecordReader::new(block.content.clone(), |it: Range<u64>| content.read_range(it.start - start..it.end - start))?;
-        let (origin, decoder) = (origin(chunks.remaining()), RowDecoder::new(record.clone(), |it| sources.contains(&Some(it))));
+        let mut chunks = RecordReader::new(block.content.clone(), |it: Range<u64>| {
+            content.read_range(it.start - start..it.end - start)
+        })?;
+        let (origin, decoder) =
+            (origin(chunks.remaining()), RowDecoder::new(record.clone(), |it| sources.contains(&Some(it))));
         chunks.try_for_each(|chunk| {
             let batch = decoder.decode(chunk?.iter()).map_err(|error| error.at_offset(block.range.start))?;
             emit(adapt(&batch, &target, &lineage)?, &origin)
         })
     }
 
-    fn delete_block(&self, content: &Arc<dyn Source>, file: &str, emit: &mut impl FnMut(LogChunk) -> Result<()>) -> Result<()> {
+    fn delete_block(
+        &self,
+        content: &Arc<dyn Source>,
+        file: &str,
+        emit: &mut impl FnMut(LogChunk) -> Result<()>,
+    ) -> Result<()> {
         let records = decode_deletes(&content.read_range(0..content.size())?)?;
         let stored_bytes_per_record = content.size() as f64 / records.len().max(1) as f64;
-        let origin = Origin { file: file.to_owned(), is_delete_block: true, present: None, lacks_order: false, stored_bytes_per_record };
+        let origin = Origin {
+            file: file.to_owned(),
+            is_delete_block: true,
+            present: None,
+            lacks_order: false,
+            stored_bytes_per_record,
+        };
         let origin = Arc::new(origin);
         records.chunks(DELETES_PER_CHUNK).try_for_each(|records| {
-            let nulls = self.rows.fields().iter().map(|field| new_null_array(field.data_type(), records.len())).collect();
+            let nulls =
+                self.rows.fields().iter().map(|field| new_null_array(field.data_type(), records.len())).collect();
             let keys = StringArray::from_iter_values(records.iter().map(|record| &record.key));
             let (kinds, order) = deletes::versions(&self.rule, records)?;
-            emit(LogChunk { rows: make_batch(&self.rows, nulls, records.len())?, keys, order, kinds, positions: None, origin: origin.clone() })
+            emit(LogChunk {
+                rows: make_batch(&self.rows, nulls, records.len())?,
+                keys,
+                order,
+                kinds,
+                positions: None,
+                origin: origin.clone(),
+            })
         })
     }
 
@@ -237,7 +293,8 @@ impl<'a> SliceLogs<'a> {
 
     /// The memory that all the records would take, judging by a `sample`.
     pub(crate) fn expected_memory(&self, sample: &[LogChunk]) -> usize {
-        let stored: f64 = sample.iter().map(|chunk| chunk.origin.stored_bytes_per_record * chunk.keys.len() as f64).sum();
+        let stored: f64 =
+            sample.iter().map(|chunk| chunk.origin.stored_bytes_per_record * chunk.keys.len() as f64).sum();
         let total: u64 = self.blocks.iter().map(|(.., block)| block.content.end - block.content.start).sum();
         (sample.iter().map(LogChunk::memory).sum::<usize>() as f64 * total as f64 / stored.max(1.0)) as usize
     }
@@ -258,7 +315,8 @@ fn whole_blocks(snapshot: &Snapshot, slice: &FileSlice, file: &DataFile, source:
     let blocks = frames.into_iter().filter_map(|frame| match frame {
         Frame::Block(block) => Some(Ok(block)),
         Frame::Torn(torn) => {
-            let is_committed = vouched_by_name || file.committed.iter().any(|it| it.start < torn.end && torn.start < it.end);
+            let is_committed =
+                vouched_by_name || file.committed.iter().any(|it| it.start < torn.end && torn.start < it.end);
             is_committed.then(|| Err(Error::malformed("a committed log block is torn").at_offset(torn.start)))
         }
     });

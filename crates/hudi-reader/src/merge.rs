@@ -50,10 +50,13 @@ pub(crate) struct Merger {
 impl Merger {
     /// Merges `chunks` with each other. To merge `by_position`, each must have positions.
     pub(crate) fn new(rule: Arc<MergeRule>, schema: &SchemaRef, chunks: Vec<LogChunk>, by_position: bool) -> Self {
-        let batches = chunks.iter().map(|chunk| chunk.rows.clone()).chain([RecordBatch::new_empty(schema.clone())]).collect();
-        let mut records: Vec<RowRef> = chunks.iter().enumerate().flat_map(|(it, chunk)| (0..chunk.keys.len()).map(move |row| (it, row))).collect();
+        let batches =
+            chunks.iter().map(|chunk| chunk.rows.clone()).chain([RecordBatch::new_empty(schema.clone())]).collect();
+        let mut records: Vec<RowRef> =
+            chunks.iter().enumerate().flat_map(|(it, chunk)| (0..chunk.keys.len()).map(move |row| (it, row))).collect();
         let (schema, standing, hasher) = (schema.clone(), Vec::new(), ahash::RandomState::new());
-        let mut merger = Self { rule, schema, chunks, batches, standing, by_key: None, hasher, next_position: 0, next_standing: 0 };
+        let mut merger =
+            Self { rule, schema, chunks, batches, standing, by_key: None, hasher, next_position: 0, next_standing: 0 };
         if by_position {
             records.sort_by_key(|record| merger.position(*record));
             for record in records {
@@ -128,7 +131,8 @@ impl Merger {
     /// The rows of a base batch that have a standing record, and that record's index.
     fn matches(&mut self, rows: usize, keys: Option<&StringArray>) -> Vec<(usize, usize)> {
         if let Some((table, keys)) = self.by_key.as_ref().zip(keys) {
-            let mut found: Vec<_> = (0..rows).filter_map(|row| Some((row, self.find(table, keys.value(row))?))).collect();
+            let mut found: Vec<_> =
+                (0..rows).filter_map(|row| Some((row, self.find(table, keys.value(row))?))).collect();
             // As in Java, a record merges with only the first base row that has its key.
             found.retain(|(_, index)| !std::mem::replace(&mut self.standing[*index].met_base, true));
             return found;
@@ -136,7 +140,9 @@ impl Merger {
         let (first, start) = (self.next_position, self.next_standing);
         self.next_position += rows as u64;
         self.next_standing = self.standing.partition_point(|standing| self.position(standing.at) < self.next_position);
-        (start..self.next_standing).map(|index| ((self.position(self.standing[index].at) - first) as usize, index)).collect()
+        (start..self.next_standing)
+            .map(|index| ((self.position(self.standing[index].at) - first) as usize, index))
+            .collect()
     }
 
     fn merge_base(&mut self, base: RecordBatch, keys: Option<&StringArray>) -> Result<RecordBatch> {
@@ -152,7 +158,8 @@ impl Merger {
         let (mut splice, mut winners) = (Splice::default(), Vec::new());
         for (nth, (row, index)) in matches.into_iter().enumerate() {
             let (stored, logged) = (Standing::new((base_index, row)), &self.standing[index]);
-            let wins = self.chunks[logged.at.0].supersedes(logged.at.1, Version { kind: RowKind::Row, order: order.value(nth) });
+            let wins = self.chunks[logged.at.0]
+                .supersedes(logged.at.1, Version { kind: RowKind::Row, order: order.value(nth) });
             let outcome = if wins { self.combine(logged, &stored) } else { self.combine(&stored, logged) };
             if !self.is_row(outcome.at) {
                 splice.remove(row);
@@ -168,18 +175,21 @@ impl Merger {
         let start = std::mem::replace(&mut self.next_standing, self.standing.len());
         let Some(first) = self.standing.get(start) else { return Ok(None) };
         if self.by_key.is_none() {
-            let cause = format!("a block names row {} of a base file that has {}", self.position(first.at), self.next_position);
+            let cause =
+                format!("a block names row {} of a base file that has {}", self.position(first.at), self.next_position);
             return Err(Error::inconsistent(cause).in_file(&self.chunks[first.at.0].origin.file));
         }
         let sample = &self.batches[first.at.0];
-        self.next_standing = self.standing.len().min(start + rows_within(LEFTOVER_BYTES, sample.num_rows(), batch_bytes(sample)));
+        self.next_standing =
+            self.standing.len().min(start + rows_within(LEFTOVER_BYTES, sample.num_rows(), batch_bytes(sample)));
         let unmatched = self.standing[start..self.next_standing].iter().filter(|it| !it.met_base && self.is_row(it.at));
         self.gather(&unmatched.cloned().collect::<Vec<_>>()).map(Some)
     }
 
     fn gather(&self, rows: &[Standing]) -> Result<RecordBatch> {
         let columns = self.schema.fields().iter().enumerate().map(|(column, field)| {
-            let cells: Vec<_> = rows.iter().map(|row| row.cells.as_ref().and_then(|cells| cells[column]).unwrap_or(row.at)).collect();
+            let cells: Vec<_> =
+                rows.iter().map(|row| row.cells.as_ref().and_then(|cells| cells[column]).unwrap_or(row.at)).collect();
             gather_column(&self.batches, column, field.data_type(), &cells)
         });
         make_batch(&self.schema, columns.collect::<Result<_>>()?, rows.len())

@@ -16,7 +16,6 @@ use crate::merge::Merger;
 use crate::slice::{KeyedRows, leading};
 
 const MAX_SHARES: usize = 4096;
-const KINDS: [RowKind; 3] = [RowKind::Row, RowKind::Delete, RowKind::AlwaysDelete];
 
 pub(crate) struct Overflow {
     file: Arc<SpillFile>,
@@ -41,14 +40,19 @@ impl Overflow {
     }
 
     pub(crate) fn add_log(&mut self, chunk: &LogChunk) -> Result<()> {
-        let kinds = UInt8Array::from_iter_values(chunk.kinds.iter().map(|kind| *kind as u8));
+        let kinds = UInt8Array::from_iter_values(chunk.kinds.iter().map(|kind| kind.code()));
         for (share, piece) in self.split(&chunk.rows, &chunk.keys, &[Arc::new(chunk.order.clone()), Arc::new(kinds)])? {
             self.shares[share].logs.push((piece, chunk.origin.clone()));
         }
         Ok(())
     }
 
-    pub(crate) fn merge(mut self, rule: Arc<MergeRule>, schema: SchemaRef, base: impl Iterator<Item = Result<KeyedRows>>) -> Result<Batches> {
+    pub(crate) fn merge(
+        mut self,
+        rule: Arc<MergeRule>,
+        schema: SchemaRef,
+        base: impl Iterator<Item = Result<KeyedRows>>,
+    ) -> Result<Batches> {
         for rows in base {
             let (rows, keys) = rows?;
             let keys = keys.ok_or_else(|| Error::internal("base rows were read without their keys"))?;
@@ -64,7 +68,9 @@ impl Overflow {
         let fields: Vec<_> = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
         let batch = make_batch(&Arc::new(Schema::new(fields)), columns, keys.len())?;
         let mut members = vec![Vec::new(); self.shares.len()];
-        (0..keys.len()).for_each(|row| members[self.hasher.hash_one(keys.value(row)) as usize % self.shares.len()].push(row as u32));
+        (0..keys.len()).for_each(|row| {
+            members[self.hasher.hash_one(keys.value(row)) as usize % self.shares.len()].push(row as u32)
+        });
         let spill = |(share, rows): (usize, Vec<u32>)| {
             Ok((share, self.file.append(&take_record_batch(&batch, &UInt32Array::from(rows)).or_internal()?)?))
         };
@@ -77,9 +83,21 @@ impl Share {
         let width = schema.fields().len();
         let chunks = self.logs.into_iter().map(|(piece, origin)| {
             let batch = piece.load()?;
-            let kinds = batch.column(width + 2).as_primitive::<UInt8Type>().values().iter().map(|kind| KINDS[usize::from(*kind)]);
+            let kinds = batch
+                .column(width + 2)
+                .as_primitive::<UInt8Type>()
+                .values()
+                .iter()
+                .map(|kind| RowKind::from_code(*kind));
             let (keys, order) = (batch.column(width).as_string().clone(), batch.column(width + 1).as_binary().clone());
-            Ok(LogChunk { rows: leading(&batch, &schema)?, keys, order, kinds: kinds.collect(), positions: None, origin })
+            Ok(LogChunk {
+                rows: leading(&batch, &schema)?,
+                keys,
+                order,
+                kinds: kinds.collect(),
+                positions: None,
+                origin,
+            })
         });
         let merger = Merger::new(rule.clone(), &schema, chunks.collect::<Result<_>>()?, false);
         Ok(merger.merge(self.base.into_iter().map(move |piece| {

@@ -58,14 +58,25 @@ impl ScanPlan {
             })?,
         };
         let output = output_schema(&snapshot, query)?;
-        let filtered = query.filter.iter().flat_map(Predicate::columns).chain(changed.as_ref().map(|_| meta::COMMIT_TIME));
+        let filtered =
+            query.filter.iter().flat_map(Predicate::columns).chain(changed.as_ref().map(|_| meta::COMMIT_TIME));
         let stored = snapshot.schema().stored();
-        let needed = with_columns(&output, stored, filtered.map(|name| root_of(stored, name)).collect::<Result<Vec<_>>>()?);
+        let needed =
+            with_columns(&output, stored, filtered.map(|name| root_of(stored, name)).collect::<Result<Vec<_>>>()?);
         if let Some(filter) = &query.filter {
             filter.evaluate(&RecordBatch::new_empty(needed.clone()))?;
         }
         let through = snapshot.through().max(query.since.as_ref()).cloned().unwrap_or_else(InstantTime::beginning);
-        Ok(Self { snapshot, slices, output, needed, changed, filter: query.filter.clone(), limit: query.limit, through })
+        Ok(Self {
+            snapshot,
+            slices,
+            output,
+            needed,
+            changed,
+            filter: query.filter.clone(),
+            limit: query.limit,
+            through,
+        })
     }
 
     /// The schema of the result.
@@ -91,7 +102,8 @@ impl ScanPlan {
     /// The result's rows from one slice. The query's limit is not applied.
     pub fn read_slice(&self, slice: &FileSlice, resources: &Resources) -> Result<Batches> {
         let threads = if self.slices.len() < 4 * resources.threads() { resources.threads() } else { 1 };
-        let reader = SliceReader::new(&self.snapshot, &self.needed, resources).on_threads(threads).only(self.changed.as_deref());
+        let reader =
+            SliceReader::new(&self.snapshot, &self.needed, resources).on_threads(threads).only(self.changed.as_deref());
         let (changed, filter, output) = (self.changed.clone(), self.filter.clone(), self.output.clone());
         let finish = move |mut batch: RecordBatch| {
             if let Some(changed) = &changed {
@@ -118,7 +130,11 @@ impl ScanPlan {
         });
         Box::new(std::iter::from_fn(move || {
             let batch = (allowed > 0).then(|| batches.next())??;
-            Some(batch.map(|batch| batch.slice(0, batch.num_rows().min(allowed))).inspect(|batch| allowed -= batch.num_rows()))
+            Some(
+                batch
+                    .map(|batch| batch.slice(0, batch.num_rows().min(allowed)))
+                    .inspect(|batch| allowed -= batch.num_rows()),
+            )
         }))
     }
 }
@@ -141,7 +157,8 @@ fn output_schema(snapshot: &Snapshot, query: &Query) -> Result<SchemaRef> {
     let meta_count = stored.fields().len() - snapshot.schema().user().fields().len();
     let find = |name: &String| {
         root_of(stored, name)?;
-        find_field(stored.fields(), name).ok_or_else(|| Error::invalid_input("only whole columns can be chosen").in_column(name))
+        find_field(stored.fields(), name)
+            .ok_or_else(|| Error::invalid_input("only whole columns can be chosen").in_column(name))
     };
     let chosen: Vec<_> = match &query.columns {
         Some(names) => names.iter().map(find).collect::<Result<_>>()?,
@@ -167,7 +184,8 @@ fn before_unfinished(store: &TableStore, timeline: &Timeline, bound: &Bound) -> 
 
 /// The error for a time that cannot be read, with the earliest that can.
 fn unreadable(store: &TableStore, timeline: &Timeline, cause: String) -> Error {
-    let archived = store.archived_actions().unwrap_or_default().into_iter().filter(|it| it.commit.is_some()).map(|it| it.instant);
+    let archived =
+        store.archived_actions().unwrap_or_default().into_iter().filter(|it| it.commit.is_some()).map(|it| it.instant);
     let commits: Vec<_> = archived.chain(timeline.completed_writes().cloned()).collect();
     let is_unreadable = |commit: &Instant| {
         let snapshot = Snapshot::load(store, timeline.clone(), Bound::Requested(commit.requested().clone()));
@@ -175,7 +193,9 @@ fn unreadable(store: &TableStore, timeline: &Timeline, cause: String) -> Error {
     };
     let hint = match commits.get(commits.partition_point(is_unreadable)) {
         Some(commit) => match commit.completed() {
-            Some(completed) => format!("the earliest readable time is {} (completed at {completed})", commit.requested()),
+            Some(completed) => {
+                format!("the earliest readable time is {} (completed at {completed})", commit.requested())
+            }
             None => format!("the earliest readable time is {}", commit.requested()),
         },
         None => "no commit is readable".to_owned(),

@@ -12,11 +12,11 @@ use hudi_parquet::ParquetFile;
 use hudi_schema::{Partitioner, find_field};
 use hudi_timeline::keys;
 
+use crate::Snapshot;
 use crate::changed::Changed;
 use crate::logs::{KeySource, SliceLogs};
 use crate::merge::Merger;
 use crate::overflow::Overflow;
-use crate::Snapshot;
 
 /// Reads file slices as some of a snapshot's stored columns.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,8 @@ impl<'a> SliceReader<'a> {
 
     fn read_base(&self, slice: &FileSlice) -> Result<Batches> {
         let Some(base) = self.snapshot.open_base(slice)? else { return Ok(Box::new(std::iter::empty())) };
-        let groups = base.row_groups().iter().filter(|group| self.changed.is_none_or(|it| it.may_touch_group(&base, group)));
+        let groups =
+            base.row_groups().iter().filter(|group| self.changed.is_none_or(|it| it.may_touch_group(&base, group)));
         self.scan(&base, slice, self.columns).in_groups(groups.cloned()).batches()
     }
 
@@ -71,7 +72,10 @@ impl<'a> SliceReader<'a> {
         if logs.instants().next().is_none() {
             return self.read_base(slice);
         }
-        if self.changed.is_some_and(|changed| !logs.instants().chain([&slice.base_instant]).any(|it| changed.includes(it))) {
+        if self
+            .changed
+            .is_some_and(|changed| !logs.instants().chain([&slice.base_instant]).any(|it| changed.includes(it)))
+        {
             return Ok(Box::new(std::iter::empty()));
         }
         let (mut held, mut held_bytes, mut overflow) = (Vec::new(), 0, None::<Overflow>);
@@ -88,8 +92,10 @@ impl<'a> SliceReader<'a> {
             Ok(())
         })?;
         let by_position = overflow.is_none() && held.iter().all(|chunk| chunk.positions.is_some());
-        let columns = if by_position { logs.rows().clone() } else { logs.keys().with_its_columns(logs.rows(), self.snapshot) };
-        let base = self.snapshot.open_base(slice)?.map(|base| self.scan(&base, slice, &columns).batches()).transpose()?;
+        let columns =
+            if by_position { logs.rows().clone() } else { logs.keys().with_its_columns(logs.rows(), self.snapshot) };
+        let base =
+            self.snapshot.open_base(slice)?.map(|base| self.scan(&base, slice, &columns).batches()).transpose()?;
         let base = keyed(base, logs.rows().clone(), (!by_position).then(|| logs.keys().clone()));
         let merged = match overflow {
             Some(overflow) => overflow.merge(logs.rule().clone(), logs.rows().clone(), base)?,
@@ -103,7 +109,11 @@ impl<'a> SliceReader<'a> {
 /// Base rows, with their keys if the merge is by key.
 pub(crate) type KeyedRows = (RecordBatch, Option<StringArray>);
 
-fn keyed(base: Option<Batches>, rows: SchemaRef, keys: Option<KeySource>) -> impl Iterator<Item = Result<KeyedRows>> + Send + 'static {
+fn keyed(
+    base: Option<Batches>,
+    rows: SchemaRef,
+    keys: Option<KeySource>,
+) -> impl Iterator<Item = Result<KeyedRows>> + Send + 'static {
     base.into_iter().flatten().map(move |batch| {
         let batch = batch?;
         Ok((leading(&batch, &rows)?, keys.as_ref().map(|keys| keys.of(&batch)).transpose()?))
@@ -130,7 +140,9 @@ fn fill_partition_columns(batch: &RecordBatch, values: &[(String, Option<String>
     let mut columns = batch.columns().to_vec();
     for (name, text) in values {
         let index = find_field(batch.schema_ref().fields(), name);
-        if let Some(column) = index.map(|index| &mut columns[index]).filter(|column| column.null_count() == column.len()) {
+        if let Some(column) =
+            index.map(|index| &mut columns[index]).filter(|column| column.null_count() == column.len())
+        {
             let strictly = CastOptions { safe: false, ..CastOptions::default() };
             let value = cast_with_options(&StringArray::from(vec![text.as_deref()]), column.data_type(), &strictly);
             let value = value.map_err(|cause| Error::inconsistent(cause).in_column(name))?;

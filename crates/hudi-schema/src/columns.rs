@@ -55,7 +55,11 @@ pub fn column_at(batch: &RecordBatch, path: &str) -> Result<ArrayRef> {
     let (steps, _) = locate(batch.schema_ref(), path)?;
     steps[1..].iter().try_fold(batch.column(steps[0]).clone(), |parent, step| {
         let child = parent.as_struct().column(*step);
-        if parent.null_count() == 0 { Ok(child.clone()) } else { nullif(child, &is_null(&parent).or_internal()?).or_internal() }
+        if parent.null_count() == 0 {
+            Ok(child.clone())
+        } else {
+            nullif(child, &is_null(&parent).or_internal()?).or_internal()
+        }
     })
 }
 
@@ -82,7 +86,8 @@ pub fn type_name(kind: &DataType) -> String {
         }
         DataType::List(item) | DataType::LargeList(item) => format!("array<{}>", type_name(item.data_type())),
         DataType::Struct(fields) => {
-            let fields: Vec<_> = fields.iter().map(|it| format!("{}:{}", it.name(), type_name(it.data_type()))).collect();
+            let fields: Vec<_> =
+                fields.iter().map(|it| format!("{}:{}", it.name(), type_name(it.data_type()))).collect();
             format!("struct<{}>", fields.join(","))
         }
         DataType::Map(entry, _) => match entry.data_type() {

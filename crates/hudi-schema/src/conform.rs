@@ -39,7 +39,9 @@ fn exactly(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
         return Ok(converted);
     }
     let compare = make_comparator(values, &restored, SortOptions::default()).or_internal()?;
-    (0..values.len()).find(|&row| compare(row, row).is_ne()).map_or(Ok(converted), |row| Err(does_not_fit(values, row, target)))
+    (0..values.len())
+        .find(|&row| compare(row, row).is_ne())
+        .map_or(Ok(converted), |row| Err(does_not_fit(values, row, target)))
 }
 
 /// Arrow does not hold a decimal to its precision, and a file would silently cut the excess digits.

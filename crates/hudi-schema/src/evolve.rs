@@ -21,7 +21,8 @@ pub(crate) fn record(record: &Record, input: &Fields, depth: usize) -> Result<Re
         }
         let path = format!("{}.{name}", record.name);
         let existing = index.map(|index| &record.fields[index].kind);
-        let kind = merge(existing, field.data_type(), &path, depth + 1).map_err(|error| error.in_column(field.name()))?;
+        let kind =
+            merge(existing, field.data_type(), &path, depth + 1).map_err(|error| error.in_column(field.name()))?;
         match index {
             Some(index) => evolved.fields[index].kind = kind,
             None => evolved.fields.push(RecordField::nullable(name, kind)),
@@ -41,7 +42,9 @@ fn merge(stored: Option<&AvroType>, input: &DataType, path: &str, depth: usize) 
     };
     let refused = |stored: &AvroType| {
         let (stored, input) = (type_name(&stored.arrow_type(Nulls::Anywhere)), type_name(input));
-        Error::invalid_input(format!("the table has {stored} and the input has {input}, which is not a lossless widening"))
+        Error::invalid_input(format!(
+            "the table has {stored} and the input has {input}, which is not a lossless widening"
+        ))
     };
     match (stored, input) {
         (Some(AvroType::Nullable(kind, null_first)), _) => {
@@ -95,7 +98,9 @@ fn scalar(input: &DataType, path: &str) -> Result<AvroType> {
         D::Float64 => AvroType::Double,
         D::Null | D::Utf8 | D::LargeUtf8 | D::Utf8View => AvroType::String,
         D::Binary | D::LargeBinary | D::BinaryView => AvroType::Bytes,
-        D::FixedSizeBinary(size @ 1..=65535) => AvroType::Fixed(Fixed { name: format!("{path}.fixed"), size: *size as u16 }),
+        D::FixedSizeBinary(size @ 1..=65535) => {
+            AvroType::Fixed(Fixed { name: format!("{path}.fixed"), size: *size as u16 })
+        }
         D::Date32 | D::Date64 => AvroType::Date,
         D::Time32(_) => AvroType::TimeMillis,
         D::Time64(_) => AvroType::TimeMicros,

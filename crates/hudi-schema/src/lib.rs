@@ -29,7 +29,7 @@ mod text;
 pub use columns::{column_at, find_field, root_of, storable_name, type_at, type_name};
 pub use conform::{conform, conform_column};
 pub use history::SchemaHistory;
-pub use keys::{KeyGenerator, KeySpelling, Partitioner, Partitions, TimeGrain};
+pub use keys::{KeyGenerator, KeySpelling, Partitioner, Partitions, TimeGrain, key_generator_name};
 pub use merge::{MergeRule, RowKind, Version};
 pub use predicate::Predicate;
 pub use reshape::Lineage;

@@ -22,6 +22,22 @@ pub enum RowKind {
     AlwaysDelete,
 }
 
+impl RowKind {
+    /// A number that stands for it in a spill file.
+    pub fn code(self) -> u8 {
+        self as u8
+    }
+
+    /// Undoes [`code`](Self::code).
+    pub fn from_code(code: u8) -> Self {
+        match code {
+            0 => Self::Row,
+            1 => Self::Delete,
+            _ => Self::AlwaysDelete,
+        }
+    }
+}
+
 /// As much of a row as merging looks at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version<'a> {
@@ -58,7 +74,8 @@ impl MergeRule {
             }
             ordering_types.push(kind.clone());
         }
-        let converter = RowConverter::new(ordering_types.iter().cloned().map(SortField::new).collect()).or_internal()?;
+        let converter =
+            RowConverter::new(ordering_types.iter().cloned().map(SortField::new).collect()).or_internal()?;
         Ok(Self { config, ordering_types, converter })
     }
 
@@ -103,8 +120,10 @@ impl MergeRule {
         match values {
             [] => Ok(BinaryArray::new(OffsetBuffer::new_zeroed(rows), Buffer::default(), None)),
             [positions] if self.config.orders_by_binlog_position => {
-                let numbers = |text: &str| text.split('.').flat_map(|it| it.parse().unwrap_or(0_u64).to_be_bytes()).collect();
-                let keys: Vec<Vec<u8>> = text::java_text(positions)?.iter().map(|it| numbers(it.unwrap_or_default())).collect();
+                let numbers =
+                    |text: &str| text.split('.').flat_map(|it| it.parse().unwrap_or(0_u64).to_be_bytes()).collect();
+                let keys: Vec<Vec<u8>> =
+                    text::java_text(positions)?.iter().map(|it| numbers(it.unwrap_or_default())).collect();
                 Ok(BinaryArray::from_iter_values(keys))
             }
             _ => self.converter.convert_columns(values).and_then(|rows| rows.try_into_binary()).or_internal(),
@@ -133,7 +152,9 @@ impl MergeRule {
         let ordering = self.ordering_values(batch)?;
         let has_no_order = |row: usize| match ordering.as_slice() {
             [] => true,
-            [only] => only.is_null(row) || only.as_primitive_opt::<Int32Type>().is_some_and(|ints| ints.value(row) == 0),
+            [only] => {
+                only.is_null(row) || only.as_primitive_opt::<Int32Type>().is_some_and(|ints| ints.value(row) == 0)
+            }
             _ => false,
         };
         let kind = |(row, is_delete): (usize, bool)| match is_delete {
@@ -149,7 +170,9 @@ impl MergeRule {
         match (&self.config.partial, column.data_type()) {
             (Some(PartialMode::IgnoreDefaults), _) => column.is_null(row),
             (_, _) if column.is_null(row) => false,
-            (Some(PartialMode::FillUnavailable(marker)), DataType::Utf8) => column.as_string::<i32>().value(row) == marker,
+            (Some(PartialMode::FillUnavailable(marker)), DataType::Utf8) => {
+                column.as_string::<i32>().value(row) == marker
+            }
             (Some(PartialMode::FillUnavailable(marker)), DataType::Binary) => {
                 column.as_binary::<i32>().value(row) == marker.as_bytes()
             }

@@ -40,9 +40,18 @@ impl Lineage {
 
 pub(crate) type ScalarRule = fn(&ArrayRef, &DataType) -> Result<ArrayRef>;
 
-pub(crate) fn batch(batch: &RecordBatch, target: &SchemaRef, lineage: &Lineage, rule: ScalarRule) -> Result<RecordBatch> {
+pub(crate) fn batch(
+    batch: &RecordBatch,
+    target: &SchemaRef,
+    lineage: &Lineage,
+    rule: ScalarRule,
+) -> Result<RecordBatch> {
     let rows = batch.num_rows();
-    make_batch(target, fields(batch.schema_ref().fields(), batch.columns(), rows, target.fields(), lineage, rule)?, rows)
+    make_batch(
+        target,
+        fields(batch.schema_ref().fields(), batch.columns(), rows, target.fields(), lineage, rule)?,
+        rows,
+    )
 }
 
 fn fields(

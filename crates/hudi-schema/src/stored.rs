@@ -23,7 +23,8 @@ pub fn adapt_column(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
 fn promote(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
     use DataType as D;
     let cast = |values: &ArrayRef, kind: &DataType| {
-        cast_with_options(values, kind, &CastOptions { safe: false, ..CastOptions::default() }).map_err(Error::inconsistent)
+        cast_with_options(values, kind, &CastOptions { safe: false, ..CastOptions::default() })
+            .map_err(Error::inconsistent)
     };
     let number = |values: &ArrayRef| cast(values, &D::Int64);
     match (values.data_type(), target) {
@@ -34,7 +35,9 @@ fn promote(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
         (D::Timestamp(unit, _), D::Timestamp(_, zone)) => {
             cast(&cast(&number(values)?, &D::Timestamp(*unit, zone.clone()))?, target)
         }
-        (D::Binary | D::Utf8 | D::FixedSizeBinary(_), D::Binary | D::Utf8 | D::FixedSizeBinary(_)) => cast(values, target),
+        (D::Binary | D::Utf8 | D::FixedSizeBinary(_), D::Binary | D::Utf8 | D::FixedSizeBinary(_)) => {
+            cast(values, target)
+        }
         (source, D::Utf8) if source.is_numeric() || *source == D::Date32 => Ok(Arc::new(text::java_text(values)?)),
         (D::Float32 | D::Float64, D::Decimal128(..)) => cast(&(Arc::new(text::java_text(values)?) as ArrayRef), target),
         (D::Utf8, D::Decimal128(..) | D::Date32)

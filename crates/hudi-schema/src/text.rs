@@ -39,7 +39,9 @@ fn float<F: LowerExp + std::fmt::Display>(value: F) -> String {
     let with_point = |digits: &str| if digits.contains('.') { digits.to_owned() } else { format!("{digits}.0") };
     match scientific.split_once('e') {
         None => scientific.replace("inf", "Infinity"),
-        Some((_, exponent)) if exponent.parse().is_ok_and(|it: i32| (-3..7).contains(&it)) => with_point(&value.to_string()),
+        Some((_, exponent)) if exponent.parse().is_ok_and(|it: i32| (-3..7).contains(&it)) => {
+            with_point(&value.to_string())
+        }
         Some((digits, exponent)) => format!("{}E{exponent}", with_point(digits)),
     }
 }

@@ -8,7 +8,9 @@ use hudi_error::{Error, Result};
 use hudi_log::{BlockKind, Frame, HeaderKey, RecordReader};
 use hudi_parquet::ParquetFile;
 use hudi_storage::Entry;
-use hudi_timeline::{ArchivedAction, CommitMetadata, Instant, InstantTime, decode_archive_entries, decode_archive_manifest};
+use hudi_timeline::{
+    ArchivedAction, CommitMetadata, Instant, InstantTime, decode_archive_entries, decode_archive_manifest,
+};
 
 use crate::TableStore;
 
@@ -40,7 +42,8 @@ impl TableStore {
         }
         // A name gives only requested times, so the last file before `time` may still hold a later completion.
         let files = self.table_files()?;
-        let first_later = files.iter().position(|name| name.split('_').nth(1).is_none_or(|newest| newest >= time.as_str()));
+        let first_later =
+            files.iter().position(|name| name.split('_').nth(1).is_none_or(|newest| newest >= time.as_str()));
         let wanted = &files[first_later.unwrap_or(files.len()).saturating_sub(1)..];
         Ok(self.read_tables(wanted, false)?.into_iter().map(|action| action.instant).collect())
     }
@@ -73,7 +76,8 @@ impl TableStore {
             let file = ParquetFile::open(source, &self.describe(&path))?;
             for batch in file.scan(&schema).batches()? {
                 let batch = batch?;
-                let rows = (0..batch.num_rows()).map(|row| table_row(&batch, row).map_err(|error| error.in_file(file.name())));
+                let rows =
+                    (0..batch.num_rows()).map(|row| table_row(&batch, row).map_err(|error| error.in_file(file.name())));
                 actions.extend(rows.collect::<Result<Vec<_>>>()?);
             }
         }

@@ -21,6 +21,8 @@ impl Environment for SystemEnvironment {
 
     fn new_uuid(&self) -> String {
         // Ids that begin with four zeros are how the bucket index is recognised.
-        std::iter::repeat_with(|| uuid::Uuid::new_v4().to_string()).find(|id| !id.starts_with("0000")).unwrap_or_default()
+        std::iter::repeat_with(|| uuid::Uuid::new_v4().to_string())
+            .find(|id| !id.starts_with("0000"))
+            .unwrap_or_default()
     }
 }

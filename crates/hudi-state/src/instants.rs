@@ -56,14 +56,19 @@ impl TableStore {
 
     /// Deletes the files of a pending instant.
     pub fn retract(&self, instant: &Instant) -> Result<()> {
-        [instant.as_inflight(), instant.as_requested()].iter().try_for_each(|it| self.storage().delete(&self.instant_path(it)))
+        [instant.as_inflight(), instant.as_requested()]
+            .iter()
+            .try_for_each(|it| self.storage().delete(&self.instant_path(it)))
     }
 
     /// The name and content of the newest schema history whose commit has completed, under schema-on-read.
     pub fn schema_history(&self, timeline: &Timeline) -> Result<(String, Bytes)> {
         let saved = self.instants_in(SCHEMA_DIR)?;
-        let newest = saved.iter().rfind(|(instant, _)| instant.is_completed() && timeline.is_committed(instant.requested()));
-        let absent = || Error::inconsistent("the table uses schema-on-read, but has no history").in_file(self.describe(SCHEMA_DIR));
+        let newest =
+            saved.iter().rfind(|(instant, _)| instant.is_completed() && timeline.is_committed(instant.requested()));
+        let absent = || {
+            Error::inconsistent("the table uses schema-on-read, but has no history").in_file(self.describe(SCHEMA_DIR))
+        };
         let path = format!("{SCHEMA_DIR}/{}", newest.ok_or_else(absent)?.1.name);
         Ok((self.describe(&path), self.storage().read(&path)?))
     }

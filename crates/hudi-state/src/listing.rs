@@ -17,7 +17,12 @@ pub type Listing = BTreeMap<PartitionPath, Vec<DataFile>>;
 impl TableStore {
     /// Every folder that has data files or is marked as a partition.
     pub fn list_partitions(&self) -> Result<Listing> {
-        Ok(self.walk(PartitionPath::default())?.into_iter().collect())
+        self.list_partitions_in(&PartitionPath::default())
+    }
+
+    /// As [`list_partitions`](Self::list_partitions), for one folder and those below it.
+    pub fn list_partitions_in(&self, dir: &PartitionPath) -> Result<Listing> {
+        Ok(self.walk(dir.clone())?.into_iter().collect())
     }
 
     /// The data files of one partition.
@@ -31,8 +36,10 @@ impl TableStore {
         if is_another_table {
             return Ok(Vec::new());
         }
-        let children = entries.iter().filter(|entry| entry.is_dir).filter_map(|entry| dir.join(&entry.name).parse().ok());
-        let mut found = children.collect::<Vec<_>>().into_par_iter().map(|it| self.walk(it)).collect::<Result<Vec<_>>>()?.concat();
+        let children =
+            entries.iter().filter(|entry| entry.is_dir).filter_map(|entry| dir.join(&entry.name).parse().ok());
+        let mut found =
+            children.collect::<Vec<_>>().into_par_iter().map(|it| self.walk(it)).collect::<Result<Vec<_>>>()?.concat();
         let files = data_files(&entries);
         if !files.is_empty() || is_marked(&entries) {
             found.push((dir, files));
@@ -62,5 +69,9 @@ fn is_marked(entries: &[Entry]) -> bool {
 }
 
 fn data_files(entries: &[Entry]) -> Vec<DataFile> {
-    entries.iter().filter(|entry| !entry.is_dir).filter_map(|entry| DataFile::recognize(&entry.name, entry.size)).collect()
+    entries
+        .iter()
+        .filter(|entry| !entry.is_dir)
+        .filter_map(|entry| DataFile::recognize(&entry.name, entry.size))
+        .collect()
 }

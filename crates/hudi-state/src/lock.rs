@@ -42,7 +42,11 @@ pub struct TableLock<'a> {
 impl TableStore {
     /// Takes the lock. One left by a dead writer of this library is broken; one of Java's is waited for.
     pub fn lock(&self, settings: LockSettings, environment: &dyn Environment) -> Result<TableLock<'_>> {
-        let mut lock = TableLock { store: self, owner: format!("{SIGNATURE} {}", environment.new_uuid()), clock_skew: Duration::ZERO };
+        let mut lock = TableLock {
+            store: self,
+            owner: format!("{SIGNATURE} {}", environment.new_uuid()),
+            clock_skew: Duration::ZERO,
+        };
         let mut waited = Duration::ZERO;
         for path in PATHS {
             while !self.storage().put_if_absent(path, lock.owner.as_bytes())? {
@@ -79,7 +83,9 @@ impl TableLock<'_> {
     pub fn verify(&self) -> Result<()> {
         for path in PATHS {
             if !self.owns(path)? {
-                return Err(Error::conflict("another writer took the table's lock away").in_file(self.store.describe(path)));
+                return Err(
+                    Error::conflict("another writer took the table's lock away").in_file(self.store.describe(path))
+                );
             }
         }
         Ok(())

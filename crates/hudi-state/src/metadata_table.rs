@@ -49,7 +49,8 @@ impl TableStore {
         let named = self.config().properties().get(keys::INDEX_DEFINITIONS);
         let path = named.filter(|path| path.starts_with(".hoodie/")).unwrap_or(DEFINITIONS);
         let Some(bytes) = self.storage().read_if_present(path)? else { return Ok(()) };
-        let mut json: Json = serde_json::from_slice(&bytes).or_malformed().map_err(|it| it.in_file(self.describe(path)))?;
+        let mut json: Json =
+            serde_json::from_slice(&bytes).or_malformed().map_err(|it| it.in_file(self.describe(path)))?;
         if let Some(Json::Object(definitions)) = json.get_mut("indexDefinitions") {
             definitions.retain(|name, _| !is_dropped(name));
         }

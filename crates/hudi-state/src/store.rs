@@ -21,7 +21,9 @@ pub struct TableStore {
 impl TableStore {
     /// Opens the table in `storage`, or fails with [`ErrorKind::NotFound`].
     pub fn open(storage: Arc<dyn Storage>) -> Result<Self> {
-        let load = |path: &str| TableConfig::parse(&storage.read(path)?).map_err(|error| error.in_file(describe(&*storage, path)));
+        let load = |path: &str| {
+            TableConfig::parse(&storage.read(path)?).map_err(|error| error.in_file(describe(&*storage, path)))
+        };
         // Java deletes the file while it changes it, and keeps a backup meanwhile.
         let loaded = load(PROPERTIES).or_else(|first| match first.kind() {
             ErrorKind::NotFound | ErrorKind::Malformed => load(BACKUP).or_else(|_| load(PROPERTIES)),
@@ -30,7 +32,8 @@ impl TableStore {
         match loaded {
             Ok(config) => Ok(Self { storage, config: Arc::new(config) }),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                Err(Error::not_found(format!("not a Hudi table: it has no {PROPERTIES}")).in_file(describe(&*storage, "")))
+                Err(Error::not_found(format!("not a Hudi table: it has no {PROPERTIES}"))
+                    .in_file(describe(&*storage, "")))
             }
             Err(error) => Err(error),
         }
@@ -47,7 +50,8 @@ impl TableStore {
                 }
                 // Another writer may have created it just now.
                 Self::open(storage.clone()).map(Some).map_err(|_| {
-                    let cause = format!("not a Hudi table: it has no {PROPERTIES}, and a new table needs an empty folder");
+                    let cause =
+                        format!("not a Hudi table: it has no {PROPERTIES}, and a new table needs an empty folder");
                     Error::invalid_input(cause).in_file(describe(&*storage, ""))
                 })
             }

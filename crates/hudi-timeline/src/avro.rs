@@ -65,7 +65,8 @@ fn to_value(json: &Json, schema: &Schema) -> Result<Value> {
     Ok(match (schema, json) {
         (Schema::Union(union), _) => {
             let mut branches = union.variants().iter().zip(0..);
-            let (branch, index) = branches.find(|(it, _)| (**it == Schema::Null) == json.is_null()).ok_or_else(mismatch)?;
+            let (branch, index) =
+                branches.find(|(it, _)| (**it == Schema::Null) == json.is_null()).ok_or_else(mismatch)?;
             Value::Union(index, Box::new(to_value(json, branch)?))
         }
         (Schema::Null, _) => Value::Null,

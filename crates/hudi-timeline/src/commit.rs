@@ -102,7 +102,8 @@ impl CommitMetadata {
         json["version"] = 1.into();
         let replaces = action.completes_as() == Action::ReplaceCommit;
         if replaces {
-            json["partitionToReplaceFileIds"] = serde_json::to_value(&self.partition_to_replace_file_ids).or_internal()?;
+            json["partitionToReplaceFileIds"] =
+                serde_json::to_value(&self.partition_to_replace_file_ids).or_internal()?;
         }
         avro::encode(&schema(replaces), &json)
     }
@@ -120,7 +121,8 @@ impl CommitMetadata {
     /// The partition and id of every file group that is written or replaced.
     pub fn file_groups(&self) -> impl Iterator<Item = (&str, &str)> {
         let by_partition = self.partition_to_write_stats.iter();
-        let written = by_partition.flat_map(|(path, stats)| stats.iter().map(|it| (path.as_str(), it.file_id.as_str())));
+        let written =
+            by_partition.flat_map(|(path, stats)| stats.iter().map(|it| (path.as_str(), it.file_id.as_str())));
         written.chain(self.replaced_groups())
     }
 
@@ -132,7 +134,8 @@ impl CommitMetadata {
 }
 
 fn schema(replaces: bool) -> Json {
-    let of_type = |kind: &'static str, names: &'static [&'static str]| names.iter().map(move |name| optional(name, kind));
+    let of_type =
+        |kind: &'static str, names: &'static [&'static str]| names.iter().map(move |name| optional(name, kind));
     let stat = of_type("string", &["fileId", "path", "prevCommit"])
         .chain(of_type("long", &["numWrites", "numDeletes", "numUpdateWrites", "totalWriteBytes", "totalWriteErrors"]))
         .chain([optional("partitionPath", "string")])

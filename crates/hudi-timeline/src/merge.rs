@@ -95,7 +95,9 @@ impl MergeConfig {
         let properties = config.properties();
         let payload = properties.get(keys::PAYLOAD_CLASS).or(properties.get(keys::WRITER_PAYLOAD_CLASS));
         let strategy = properties.get(keys::MERGE_STRATEGY).or(properties.get(keys::OLD_MERGE_STRATEGY));
-        if let Some(id) = strategy.filter(|id| ![EVENT_TIME_STRATEGY, COMMIT_TIME_STRATEGY, PAYLOAD_STRATEGY].contains(id)) {
+        if let Some(id) =
+            strategy.filter(|id| ![EVENT_TIME_STRATEGY, COMMIT_TIME_STRATEGY, PAYLOAD_STRATEGY].contains(id))
+        {
             return Err(needs_java("merge strategy", id));
         }
         let by_event_time = Self::ordered_by(config.ordering_fields());
@@ -118,7 +120,9 @@ impl MergeConfig {
             (Some("NONE") | None, _) => {}
             (Some(other), _) => return Err(needs_java("partial update mode", other)),
         }
-        if let Some((field, marker)) = setting("hoodie.payload.delete.field").zip(setting("hoodie.payload.delete.marker")) {
+        if let Some((field, marker)) =
+            setting("hoodie.payload.delete.field").zip(setting("hoodie.payload.delete.marker"))
+        {
             merge.delete_marker = Some((field.to_owned(), marker.to_owned()));
         }
         Ok(merge)

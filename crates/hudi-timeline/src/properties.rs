@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-
 use hudi_error::{Error, Result};
 
 /// Keys and values, as in a Java `.properties` file.

@@ -1,1 +1,42 @@
-//! Writes and commits to Apache Hudi tables.
+//! Writing: the stages that take Arrow batches to a commit, and the rollback of writes that failed.
+//!
+//! A write reads and checks all its input, decides each row's fate, writes the file groups that change, and commits.
+//! Nothing is written to the table until the input has passed.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use arrow::array::{RecordBatchIterator, record_batch};
+//! use hudi_storage::ObjectStorage;
+//! use hudi_writer::{WriteOptions, Writer};
+//!
+//! let rows = record_batch!(("id", Int64, [1, 2, 1]), ("name", Utf8, ["Alice", "Bob", "Alicia"]))?;
+//! let input = RecordBatchIterator::new([Ok(rows.clone())], rows.schema());
+//!
+//! let mut options = WriteOptions::default();
+//! options.table.key = Some(vec!["id".into()]);
+//! let summary = Writer::new(Arc::new(ObjectStorage::in_memory())).write(&options, vec![Box::new(input)])?;
+//! assert_eq!(summary.inserted, 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod assign;
+mod conflicts;
+mod decide;
+mod files;
+mod ingest;
+mod options;
+mod picked;
+mod recovery;
+mod rollback;
+mod session;
+mod shuffle;
+mod spec;
+mod spelling;
+mod transaction;
+mod writable;
+mod writer;
+
+pub use options::{Operation, WriteOptions, WriteSettings, setting_keys};
+pub use spec::{PartitionLevel, TableSpec};
+pub use writer::{Input, WriteSummary, Writer};

@@ -41,9 +41,11 @@ impl Printer {
             AvroType::Decimal(precision, scale, None) => {
                 json!({"type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale})
             }
-            AvroType::Decimal(precision, scale, Some(fixed)) => self.named("fixed", &fixed.name, |_| {
-                json!({"size": fixed.size, "logicalType": "decimal", "precision": precision, "scale": scale})
-            }),
+            AvroType::Decimal(precision, scale, Some(fixed)) => self.named(
+                "fixed",
+                &fixed.name,
+                |_| json!({"size": fixed.size, "logicalType": "decimal", "precision": precision, "scale": scale}),
+            ),
             AvroType::Fixed(fixed) => self.named("fixed", &fixed.name, |_| json!({"size": fixed.size})),
             AvroType::Enum(name, symbols) => self.named("enum", name, |_| json!({"symbols": symbols})),
             AvroType::Array(items) => json!({"type": "array", "items": self.print(items)}),

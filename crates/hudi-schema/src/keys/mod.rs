@@ -32,10 +32,17 @@ const NAMES: [(Generator, &str, &str); 5] = [
     (Generator::Custom, "CUSTOM", "Custom"),
 ];
 
+/// Java's short name for the key generator that `properties` name or imply, such as `COMPLEX`.
+pub fn key_generator_name(properties: &Properties) -> Result<&'static str> {
+    Ok(NAMES[Generator::of(properties)? as usize].1)
+}
+
 impl Generator {
     fn of(properties: &Properties) -> Result<Self> {
         let kind = properties.get(keys::KEY_GENERATOR_TYPE).filter(|kind| *kind != "USER_PROVIDED");
-        let Some(name) = kind.or(properties.get(keys::KEY_GENERATOR_CLASS)) else { return Ok(Self::inferred(properties)) };
+        let Some(name) = kind.or(properties.get(keys::KEY_GENERATOR_CLASS)) else {
+            return Ok(Self::inferred(properties));
+        };
         let stem = name.trim_start_matches(PACKAGE).trim_end_matches("KeyGenerator").trim_end_matches("Avro");
         let known = NAMES.iter().find(|(_, kind, class)| *kind == name.trim_end_matches("_AVRO") || *class == stem);
         known.map(|(generator, ..)| *generator).ok_or_else(|| {
@@ -55,6 +62,7 @@ impl Generator {
     fn store(self, version: TableVersion, properties: &mut Properties) {
         let (_, kind, class) = NAMES[self as usize];
         if version >= TableVersion::V8 {
+            properties.remove(keys::KEY_GENERATOR_CLASS);
             properties.set(keys::KEY_GENERATOR_TYPE, kind);
         } else {
             properties.set(keys::KEY_GENERATOR_CLASS, format!("{PACKAGE}{class}KeyGenerator"));

@@ -35,7 +35,8 @@ impl Partitioner {
     /// The partitioner of a table whose rows have `schema`.
     pub fn new(config: &TableConfig, schema: &Schema) -> Result<Self> {
         let fields = Self::levels(config)?;
-        let time_field = fields.iter().find(|(_, is_time)| *is_time).map(|(name, _)| type_at(schema, name)).transpose()?;
+        let time_field =
+            fields.iter().find(|(_, is_time)| *is_time).map(|(name, _)| type_at(schema, name)).transpose()?;
         Ok(Self {
             time: time_field.map(|kind| TimeFolders::new(config.properties(), kind)).transpose()?,
             fields,
@@ -82,13 +83,18 @@ impl Partitioner {
         version: TableVersion,
         properties: &mut Properties,
     ) -> Result<()> {
+        let named = properties.get(keys::KEY_GENERATOR_CLASS).map(|_| Generator::of(properties)).transpose()?;
+        let given_types = properties.get(keys::WRITER_PARTITION_FIELDS).map(str::to_owned);
+        let is_derived_javas_way = given_types.is_some() || named == Some(Generator::Timestamp);
         let mut time = None;
         for (name, grain) in levels {
             let kind = type_at(schema, name)?;
             let refuse = |cause: String| Err(Error::invalid_input(cause).in_column(name));
             match (grain, kind) {
-                (None, DataType::Timestamp(..)) => {
-                    return refuse(format!("a timestamp would make a folder of each instant; partition by `day({name})`"));
+                (None, DataType::Timestamp(..)) if !is_derived_javas_way => {
+                    return refuse(format!(
+                        "a timestamp would make a folder of each instant; partition by `day({name})`"
+                    ));
                 }
                 (None, _) => {}
                 (Some(grain), DataType::Timestamp(..) | DataType::Date32) => {
@@ -98,18 +104,33 @@ impl Partitioner {
                     grain.store(kind, properties);
                 }
                 (Some(grain), _) => {
-                    return refuse(format!("`{}` needs a date or a timestamp, not a {}", grain.as_str(), type_name(kind)));
+                    return refuse(format!(
+                        "`{}` needs a date or a timestamp, not a {}",
+                        grain.as_str(),
+                        type_name(kind)
+                    ));
                 }
             }
         }
         let plain = levels.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(",");
         let typed = levels.iter().map(|(name, grain)| format!("{name}:{}", grain.map_or("SIMPLE", |_| "TIMESTAMP")));
-        let typed = typed.collect::<Vec<_>>().join(",");
-        properties.set(keys::PARTITION_FIELDS, if time.is_some() && version >= TableVersion::V8 { &typed } else { &plain });
-        if time.is_some() {
-            properties.set(keys::WRITER_PARTITION_FIELDS, typed);
+        let typed = given_types.or(time.map(|_| typed.collect::<Vec<_>>().join(",")));
+        properties
+            .set(keys::PARTITION_FIELDS, typed.as_ref().filter(|_| version >= TableVersion::V8).unwrap_or(&plain));
+        // The custom generator, unlike the timestamp one, lets Spark read a time column back as it is stored.
+        let implied = if typed.is_some() { Generator::Custom } else { Generator::inferred(properties) };
+        let suits = match named {
+            Some(Generator::Complex) => implied != Generator::Custom,
+            Some(Generator::Timestamp) => implied == Generator::Simple,
+            other => other.is_none_or(|named| named == implied),
+        };
+        if !suits {
+            return Err(Error::invalid_input(
+                "the key generator does not suit the key and partition fields; leave it out",
+            ));
         }
-        time.map_or(Generator::inferred(properties), |_| Generator::Custom).store(version, properties);
+        typed.into_iter().for_each(|typed| properties.set(keys::WRITER_PARTITION_FIELDS, typed));
+        named.unwrap_or(implied).store(version, properties);
         Ok(())
     }
 

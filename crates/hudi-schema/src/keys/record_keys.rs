@@ -21,7 +21,8 @@ pub struct KeySpelling {
 
 impl KeySpelling {
     /// Every spelling.
-    pub const ALL: [Self; 4] = [Self::new(false, false), Self::new(true, false), Self::new(false, true), Self::new(true, true)];
+    pub const ALL: [Self; 4] =
+        [Self::new(false, false), Self::new(true, false), Self::new(false, true), Self::new(true, true)];
 
     const fn new(names_fields: bool, timestamps_as_text: bool) -> Self {
         Self { names_fields, timestamps_as_text }
@@ -33,6 +34,7 @@ impl KeySpelling {
 pub struct KeyGenerator {
     fields: Vec<String>,
     spelling: KeySpelling,
+    is_complex: bool,
 }
 
 impl KeyGenerator {
@@ -40,13 +42,18 @@ impl KeyGenerator {
     pub fn new(config: &TableConfig) -> Result<Self> {
         let is_complex = Generator::of(config.properties())? == Generator::Complex;
         let spelling = KeySpelling::new(is_complex && config.version() >= TableVersion::V8, false);
-        Ok(Self { fields: config.key_fields(), spelling })
+        Ok(Self { fields: config.key_fields(), spelling, is_complex })
     }
 
     /// The same generator with another spelling.
     #[must_use]
     pub fn spelled(&self, spelling: KeySpelling) -> Self {
-        Self { fields: self.fields.clone(), spelling }
+        Self { spelling, ..self.clone() }
+    }
+
+    /// Whether only the stored keys can tell `id:7` from `7`: it is the complex generator, with one field.
+    pub fn may_name_single_field(&self) -> bool {
+        self.is_complex && self.fields.len() == 1
     }
 
     /// The key fields. With none, a writer numbers the rows itself.
@@ -56,7 +63,8 @@ impl KeyGenerator {
 
     /// The key of each row. A row with no value in any key field is an error.
     pub fn keys(&self, batch: &RecordBatch) -> Result<StringArray> {
-        let parts = self.fields.iter().map(|field| self.text(&column_at(batch, field)?).map_err(|it| it.in_column(field)));
+        let parts =
+            self.fields.iter().map(|field| self.text(&column_at(batch, field)?).map_err(|it| it.in_column(field)));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         let is_blank = |row: &usize| parts.iter().all(|part| part.is_null(*row) || part.value_length(*row) == 0);
         if let Some(row) = (0..batch.num_rows()).find(is_blank) {

@@ -85,9 +85,12 @@ pub(super) struct TimeFolders {
 
 impl TimeFolders {
     pub(super) fn new(properties: &Properties, kind: &DataType) -> Result<Self> {
-        let get = |key: &str| properties.get(key).or_else(|| properties.get(&key.replace("hoodie.", "hoodie.deltastreamer.")));
+        let get = |key: &str| {
+            properties.get(key).or_else(|| properties.get(&key.replace("hoodie.", "hoodie.deltastreamer.")))
+        };
         let require = |key: &str| {
-            get(key).ok_or_else(|| Error::invalid_input(format!("the table does not record `{key}`; give it as an option")))
+            get(key)
+                .ok_or_else(|| Error::invalid_input(format!("the table does not record `{key}`; give it as an option")))
         };
         let zone = |key| get(keys::TIME_ZONE).or(get(key)).map_or(Ok(Zone::Named(Tz::UTC)), Zone::parse);
         let (unit_nanos, input_formats) = if *kind == DataType::Utf8 {
@@ -108,7 +111,8 @@ impl TimeFolders {
 
     pub(super) fn folders(&self, values: &ArrayRef) -> Result<StringArray> {
         let texts = values.as_string_opt::<i32>();
-        let numbers = if texts.is_some() { None } else { Some(cast(values, &DataType::Int64).map_err(Error::invalid_input)?) };
+        let numbers =
+            if texts.is_some() { None } else { Some(cast(values, &DataType::Int64).map_err(Error::invalid_input)?) };
         let numbers = numbers.as_ref().map(AsArray::as_primitive::<Int64Type>);
         let scaled = |number: i64| i64::try_from(i128::from(number) * self.unit_nanos / 1_000_000).ok();
         let (mut folders, mut last) = (StringBuilder::with_capacity(values.len(), 0), (None, String::new()));
@@ -120,7 +124,9 @@ impl TimeFolders {
                 (_, numbers) => numbers.and_then(|numbers| scaled(numbers.value(row))),
             };
             let moment = millis.and_then(DateTime::from_timestamp_millis);
-            let moment = moment.ok_or_else(|| Error::invalid_input("the value is not a time in the table's format").at_row(row as u64))?;
+            let moment = moment.ok_or_else(|| {
+                Error::invalid_input("the value is not a time in the table's format").at_row(row as u64)
+            })?;
             let span = Some(moment.timestamp_millis().div_euclid(self.resolution));
             if span != last.0 {
                 let local = self.output_zone.at(&moment.naive_utc());
@@ -177,7 +183,9 @@ fn unit_nanos(time_type: &str, scalar_unit: &str) -> Result<i128> {
         ("SCALAR", "minutes") => 60 * SECOND,
         ("SCALAR", "hours") => 3600 * SECOND,
         ("SCALAR", "days") => 86_400 * SECOND,
-        _ => return Err(Error::unsupported(format!("times of type `{time_type}` in `{scalar_unit}` are not supported"))),
+        _ => {
+            return Err(Error::unsupported(format!("times of type `{time_type}` in `{scalar_unit}` are not supported")));
+        }
     })
 }
 
@@ -219,7 +227,8 @@ fn format(pattern: &str) -> Result<Format> {
 
 /// As `java.sql.Timestamp.toString` in UTC.
 pub(super) fn java_timestamp_text(values: &ArrayRef) -> Result<StringArray> {
-    let micros = cast(values, &DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))).map_err(Error::invalid_input)?;
+    let micros =
+        cast(values, &DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))).map_err(Error::invalid_input)?;
     let text = |micros: i64| {
         let full = DateTime::from_timestamp_micros(micros)?.format("%Y-%m-%d %H:%M:%S%.6f").to_string();
         Some(full[..full.trim_end_matches('0').len().max(full.len() - 5)].to_owned())

@@ -52,6 +52,9 @@ impl Predicate {
                 Expr::Compare(left, _, right) => operands.extend([left, right]),
             }
         }
-        operands.into_iter().filter_map(|it| if let Operand::Column(name) = it { Some(name.as_str()) } else { None }).collect()
+        operands
+            .into_iter()
+            .filter_map(|it| if let Operand::Column(name) = it { Some(name.as_str()) } else { None })
+            .collect()
     }
 }

@@ -27,7 +27,8 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn any(&mut self, depth: usize) -> Result<Expr> {
-        self.separated("or", |parser| parser.separated("and", |parser| parser.term(depth)).map(Expr::All)).map(Expr::Any)
+        self.separated("or", |parser| parser.separated("and", |parser| parser.term(depth)).map(Expr::All))
+            .map(Expr::Any)
     }
 
     fn separated<T>(&mut self, separator: &str, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
@@ -71,7 +72,17 @@ impl Parser<'_> {
             self.require("and")?;
             return Ok(Expr::All(vec![low, compare(Le, self.operand()?)]));
         }
-        let signs = [("=", Eq), ("==", Eq), ("<>", Ne), ("!=", Ne), ("<", Lt), ("<=", Le), (">", Gt), (">=", Ge), ("like", Like)];
+        let signs = [
+            ("=", Eq),
+            ("==", Eq),
+            ("<>", Ne),
+            ("!=", Ne),
+            ("<", Lt),
+            ("<=", Le),
+            (">", Gt),
+            (">=", Ge),
+            ("like", Like),
+        ];
         Ok(match signs.into_iter().find(|(sign, _)| self.eat(sign)) {
             Some((_, comparison)) => compare(comparison, self.operand()?),
             None => compare(Eq, Operand::Boolean(true)),

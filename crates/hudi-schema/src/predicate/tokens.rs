@@ -18,7 +18,9 @@ pub(super) fn tokenize(filter: &str) -> Result<Vec<(usize, Token)>> {
     let (mut tokens, mut rest) = (Vec::new(), filter.trim_start());
     while let Some(first) = rest.chars().next() {
         let offset = filter.len() - rest.len();
-        let run = |is_part: fn(char) -> bool| rest.char_indices().skip(1).find(|(_, c)| !is_part(*c)).map_or(rest.len(), |it| it.0);
+        let run = |is_part: fn(char) -> bool| {
+            rest.char_indices().skip(1).find(|(_, c)| !is_part(*c)).map_or(rest.len(), |it| it.0)
+        };
         let (token, length) = match first {
             '\'' | '"' | '`' => {
                 let (text, length) = quoted(rest, first).ok_or_else(|| invalid(filter, offset, "a closing quote"))?;
@@ -35,7 +37,8 @@ pub(super) fn tokenize(filter: &str) -> Result<Vec<(usize, Token)>> {
             }
             _ => {
                 let sign = SIGNS.into_iter().find(|sign| rest.starts_with(sign));
-                sign.map(|sign| (Token::Sign(sign), sign.len())).ok_or_else(|| invalid(filter, offset, "a comparison"))?
+                sign.map(|sign| (Token::Sign(sign), sign.len()))
+                    .ok_or_else(|| invalid(filter, offset, "a comparison"))?
             }
         };
         tokens.push((offset, token));

@@ -1,0 +1,149 @@
+//! `hudi read`
+
+use std::io::{IsTerminal, stdout};
+use std::path::PathBuf;
+
+use hudi_formats::OutputFormat;
+use hudi_table::{Checkpoint, InstantTime, Query, Rows, Table};
+
+use crate::Outcome;
+use crate::destination::Destination;
+use crate::failure::Failure;
+use crate::machine::Machine;
+use crate::progress::Bar;
+
+const EXAMPLES: &str = "\
+Examples:
+  Some rows and columns:
+    hudi read lake/users --columns user_id,name --where \"country IN ('UK', 'USA')\"
+  The table as it was:
+    hudi read lake/users --as-of '2031-03-04 05:06:07'
+  The rows written since a time that `hudi write` printed:
+    hudi read lake/users --since 20310304050607000 --format csv
+  Whatever is new, each time this runs:
+    hudi read lake/users --checkpoint users.checkpoint --output new.parquet
+
+TIME is an instant's digits, or a date and time in the zone of the table's timeline (UTC for tables made here).";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The table's folder, or a file:// URL
+    table: String,
+
+    /// The table, and its schema, after the commits requested by this time
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["since", "until", "checkpoint"])]
+    as_of: Option<String>,
+
+    /// Only the rows last written after this time
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+
+    /// Leave out what was written after this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+
+    /// Start from the time in this file, if it exists, and advance it once the output is safely written
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["limit", "read_optimized"])]
+    checkpoint: Option<PathBuf>,
+
+    #[arg(long, hide = true)]
+    changes: bool,
+
+    /// Read base files only, without the changes that are still in logs
+    #[arg(long)]
+    read_optimized: bool,
+
+    /// Only these columns, in this order
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+
+    /// Only the rows that pass: =, <>, <, <=, >, >=, IS NULL, IN, BETWEEN and LIKE, with AND, OR and NOT
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    filter: Option<String>,
+
+    /// Include the five _hoodie_* meta columns
+    #[arg(long)]
+    meta: bool,
+
+    /// At most this many rows
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+
+    /// table, csv, jsonl, parquet or arrow; table shows the first 100 rows [default: by the name of --output, or table]
+    #[arg(long)]
+    format: Option<OutputFormat>,
+
+    /// The same as --format jsonl
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+
+    /// Write to this file, which appears only once it is whole
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    machine: Machine,
+}
+
+pub(crate) fn run(args: &Args) -> Outcome {
+    if args.changes {
+        return Err(Failure::Error("change queries are not supported; --since gives the rows that changed".to_owned()));
+    }
+    let (format, to_terminal) = (args.format(), args.output.is_none() && stdout().is_terminal());
+    if to_terminal && format.is_binary() {
+        return Err(Failure::Error("that format is binary; give --output FILE, or redirect the output".to_owned()));
+    }
+    let (bar, checkpoint) = (Bar::new(!to_terminal), args.checkpoint.as_ref().map(Checkpoint::new));
+    let table = args.machine.table(&args.table, &bar)?;
+    let printed = table
+        .read(&args.query(&table, checkpoint.as_ref())?)
+        .map_err(Failure::from)
+        .and_then(|rows| print(rows, format, args));
+    bar.clear();
+    match (printed, checkpoint) {
+        (Ok(through), Some(checkpoint)) => Ok(checkpoint.save(&through)?),
+        (Err(Failure::BrokenPipe), Some(_)) => {
+            Err(Failure::Error("the output was closed early, so the checkpoint stays".to_owned()))
+        }
+        (printed, _) => printed.map(drop),
+    }
+}
+
+fn print(mut rows: Rows, format: OutputFormat, args: &Args) -> Outcome<InstantTime> {
+    let mut destination = Destination::open(args.output.as_deref(), format, rows.schema().clone())?;
+    rows.try_for_each(|batch| destination.write(&batch?))?;
+    destination.finish(args.checkpoint.is_some()).map(|()| rows.through().clone())
+}
+
+impl Args {
+    fn format(&self) -> OutputFormat {
+        let by_name = self.output.as_ref().map(|path| OutputFormat::from_extension(path).unwrap_or(OutputFormat::Csv));
+        // A checkpoint passes every row, so by default every row is printed.
+        let default = if self.checkpoint.is_some() { OutputFormat::Csv } else { OutputFormat::Table };
+        self.format.or(self.json.then_some(OutputFormat::JsonLines)).or(by_name).unwrap_or(default)
+    }
+
+    fn query(&self, table: &Table, checkpoint: Option<&Checkpoint>) -> Outcome<Query> {
+        let time = |text: &Option<String>| text.as_deref().map(|text| table.parse_time(text)).transpose();
+        let saved = checkpoint.map(Checkpoint::load).transpose()?.flatten();
+        let since = saved.or(time(&self.since)?).or(checkpoint.map(|_| InstantTime::beginning()));
+        let mut query = Query::default();
+        query = apply(query, since, Query::since);
+        query = apply(query, time(&self.as_of)?, Query::as_of);
+        query = apply(query, time(&self.until)?, Query::until);
+        query = apply(query, checkpoint, |query, _| query.resumable());
+        query = apply(query, self.read_optimized.then_some(()), |query, ()| query.read_optimized());
+        query = apply(query, self.meta.then_some(()), |query, ()| query.with_meta());
+        query = apply(query, self.columns.as_ref(), |query, names| query.columns(names.iter().map(|name| name.trim())));
+        query = apply(query, self.filter.as_deref().map(str::parse).transpose()?, Query::filter);
+        Ok(apply(query, self.limit, Query::limit))
+    }
+}
+
+fn apply<T>(query: Query, option: Option<T>, set: impl FnOnce(Query, T) -> Query) -> Query {
+    match option {
+        Some(value) => set(query, value),
+        None => query,
+    }
+}

@@ -1,0 +1,197 @@
+//! Write options by the names that Java gives them.
+
+use hudi_error::{Error, Result};
+use hudi_timeline::{MergeMode, Properties, TableType, TableVersion, keys};
+use hudi_writer::{WriteOptions, WriteSettings, setting_keys as settings};
+
+/// Setting options as Spark users write them.
+pub trait JavaOptions {
+    /// Sets one `hoodie.*` option. One that is unknown, cannot be honoured or contradicts an earlier one is an error.
+    fn set(&mut self, name: &str, value: &str) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Operation,
+    Name,
+    Type,
+    Version,
+    Key,
+    Partitioning,
+    Ordering,
+    MergeMode,
+    PayloadClass,
+    /// A table property, stored under this name.
+    Property(&'static str),
+    /// A table property that is true or false.
+    Flag,
+    /// One of the [`WriteSettings`].
+    Setting,
+    /// Only these values describe what the writer does. The rest ask for the feature that is named.
+    Only(&'static [&'static str], &'static str),
+    /// It tunes Spark, and changes nothing that is stored.
+    Moot,
+}
+
+const OFF: &[&str] = &["false"];
+const ON: &[&str] = &["true"];
+
+const OPTIONS: &[(&str, Meaning)] = {
+    use Meaning::{Flag, Key, Moot, Name, Only, Ordering, Partitioning, Property, Setting, Type, Version};
+    &[
+        ("hoodie.datasource.write.operation", Meaning::Operation),
+        (keys::NAME, Name),
+        ("hoodie.datasource.write.table.name", Name),
+        (keys::DATABASE, Property(keys::DATABASE)),
+        ("hoodie.datasource.write.table.type", Type),
+        (keys::TYPE, Type),
+        ("hoodie.write.table.version", Version),
+        (keys::VERSION, Version),
+        ("hoodie.datasource.write.recordkey.field", Key),
+        (keys::KEY_FIELDS, Key),
+        (keys::WRITER_PARTITION_FIELDS, Partitioning),
+        (keys::PARTITION_FIELDS, Partitioning),
+        ("hoodie.datasource.write.precombine.field", Ordering),
+        (keys::PRECOMBINE_FIELD, Ordering),
+        (keys::ORDERING_FIELDS, Ordering),
+        (keys::MERGE_MODE, Meaning::MergeMode),
+        ("hoodie.write.record.merge.mode", Meaning::MergeMode),
+        (keys::WRITER_PAYLOAD_CLASS, Meaning::PayloadClass),
+        (keys::PAYLOAD_CLASS, Meaning::PayloadClass),
+        (keys::HIVE_STYLE, Flag),
+        (keys::URL_ENCODE, Flag),
+        ("hoodie.datasource.write.keygenerator.class", Property(keys::KEY_GENERATOR_CLASS)),
+        (keys::KEY_GENERATOR_CLASS, Property(keys::KEY_GENERATOR_CLASS)),
+        (keys::TIME_TYPE, Property(keys::TIME_TYPE)),
+        (keys::TIME_UNIT, Property(keys::TIME_UNIT)),
+        (keys::TIME_INPUT_FORMAT, Property(keys::TIME_INPUT_FORMAT)),
+        (keys::TIME_INPUT_ZONE, Property(keys::TIME_INPUT_ZONE)),
+        (keys::TIME_OUTPUT_FORMAT, Property(keys::TIME_OUTPUT_FORMAT)),
+        (keys::TIME_OUTPUT_ZONE, Property(keys::TIME_OUTPUT_ZONE)),
+        (keys::TIME_ZONE, Property(keys::TIME_ZONE)),
+        (settings::MAX_FILE_SIZE, Setting),
+        (settings::SMALL_FILE_LIMIT, Setting),
+        (settings::CODEC, Setting),
+        (settings::BLOOM_ERROR_RATE, Setting),
+        (settings::COMBINE_BEFORE_INSERT, Setting),
+        (settings::RECORD_POSITIONS, Setting),
+        (settings::CONCURRENCY_MODE, Setting),
+        (settings::LOCK_WAIT, Setting),
+        (settings::FAILED_WRITES, Setting),
+        ("hoodie.index.type", Only(&["SIMPLE", "BLOOM"], "that index")),
+        ("hoodie.metadata.enable", Only(OFF, "the metadata table")),
+        ("hoodie.compact.inline", Only(OFF, "compaction")),
+        ("hoodie.clustering.inline", Only(OFF, "clustering")),
+        ("hoodie.clean.automatic", Only(OFF, "cleaning")),
+        ("hoodie.archive.automatic", Only(OFF, "archiving")),
+        ("hoodie.write.auto.upgrade", Only(OFF, "upgrading")),
+        ("hoodie.schema.on.read.enable", Only(OFF, "writing with schema-on-read")),
+        ("hoodie.datasource.hive_sync.enable", Only(OFF, "syncing to Hive")),
+        ("hoodie.datasource.write.insert.drop.duplicates", Only(OFF, "dropping duplicates on insert")),
+        (keys::CDC_ENABLED, Only(OFF, "change data capture")),
+        (keys::DROP_PARTITION_COLUMNS, Only(OFF, "dropping partition columns")),
+        (keys::POPULATE_META_FIELDS, Only(ON, "writing without meta fields")),
+        ("hoodie.combine.before.upsert", Only(ON, "upserting without combining")),
+        ("hoodie.write.set.null.for.missing.columns", Only(ON, "refusing a batch that lacks a column")),
+        (keys::BASE_FILE_FORMAT, Only(&["PARQUET"], "that base file format")),
+        ("hoodie.logfile.data.block.format", Only(&["avro"], "writing that kind of log block")),
+        (keys::TIMELINE_ZONE, Only(&["UTC"], "creating a table in local time")),
+        (
+            "hoodie.write.lock.provider",
+            Only(&["org.apache.hudi.client.transaction.lock.FileSystemBasedLockProvider"], "that lock"),
+        ),
+        ("hoodie.upsert.shuffle.parallelism", Moot),
+        ("hoodie.insert.shuffle.parallelism", Moot),
+        ("hoodie.bulkinsert.shuffle.parallelism", Moot),
+        ("hoodie.delete.shuffle.parallelism", Moot),
+        ("hoodie.embed.timeline.server", Moot),
+        ("hoodie.datasource.write.row.writer.enable", Moot),
+    ]
+};
+
+impl JavaOptions for WriteOptions {
+    fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let Some((_, meaning)) = OPTIONS.iter().find(|(known, _)| *known == name) else { return Err(unknown(name)) };
+        let (value, table) = (value.trim(), &mut self.table);
+        let invalid = |expected: &str| Error::invalid_input(format!("`{name}` must be {expected}, not `{value}`"));
+        let list = || value.split(',').map(str::trim).filter(|item| !item.is_empty());
+        let modes = [MergeMode::CommitTime, MergeMode::EventTime];
+        match *meaning {
+            Meaning::Operation => once(name, &mut self.operation, value.parse()?),
+            Meaning::Name => once(name, &mut table.name, value.to_owned()),
+            Meaning::Type => {
+                let types = [TableType::CopyOnWrite, TableType::MergeOnRead];
+                let named = types.into_iter().find(|it| it.as_str().eq_ignore_ascii_case(value));
+                once(name, &mut table.table_type, named.ok_or_else(|| invalid("COPY_ON_WRITE or MERGE_ON_READ"))?)
+            }
+            Meaning::Version => {
+                let version = value.parse().ok().filter(|version| *version >= TableVersion::V6);
+                once(name, &mut table.version, version.ok_or_else(|| invalid("6, 8 or 9"))?)
+            }
+            Meaning::Key => once(name, &mut table.key, list().map(str::to_owned).collect()),
+            Meaning::Ordering => once(name, &mut table.order_by, list().map(str::to_owned).collect()),
+            Meaning::Partitioning => {
+                if value.contains(':') {
+                    table.properties.set(keys::WRITER_PARTITION_FIELDS, value);
+                }
+                let levels = list().map(|level| level.split(':').next().unwrap_or_default().parse());
+                once(name, &mut table.partition_by, levels.collect::<Result<_>>()?)
+            }
+            Meaning::MergeMode => {
+                let mode = modes.into_iter().find(|mode| mode.as_str().eq_ignore_ascii_case(value));
+                once(
+                    name,
+                    &mut table.merge_mode,
+                    mode.ok_or_else(|| invalid("EVENT_TIME_ORDERING or COMMIT_TIME_ORDERING"))?,
+                )
+            }
+            Meaning::PayloadClass => {
+                let mode = modes.into_iter().find(|mode| mode.payload_class() == value);
+                once(
+                    name,
+                    &mut table.merge_mode,
+                    mode.ok_or_else(|| unsupported(name, value, "writing with that payload"))?,
+                )
+            }
+            Meaning::Property(key) => put(&mut table.properties, key, value),
+            Meaning::Flag => {
+                let flag: bool = value.to_lowercase().parse().map_err(|_| invalid("true or false"))?;
+                put(&mut table.properties, name, &flag.to_string())
+            }
+            Meaning::Setting => {
+                put(&mut self.settings, name, value)?;
+                WriteSettings::new(&self.settings, &Properties::default()).map(drop)
+            }
+            Meaning::Only(allowed, _) if allowed.iter().any(|it| it.eq_ignore_ascii_case(value)) => Ok(()),
+            Meaning::Only(_, feature) => Err(unsupported(name, value, feature)),
+            Meaning::Moot => Ok(()),
+        }
+    }
+}
+
+fn once<T: PartialEq>(name: &str, slot: &mut Option<T>, value: T) -> Result<()> {
+    if slot.as_ref().is_some_and(|earlier| *earlier != value) {
+        return Err(Error::invalid_input(format!("`{name}` contradicts another option")));
+    }
+    *slot = Some(value);
+    Ok(())
+}
+
+fn put(properties: &mut Properties, name: &str, value: &str) -> Result<()> {
+    once(name, &mut properties.get(name), value)?;
+    properties.set(name, value);
+    Ok(())
+}
+
+fn unsupported(name: &str, value: &str, feature: &str) -> Error {
+    Error::unsupported(format!("`{name}={value}`: {feature} is not supported"))
+}
+
+fn unknown(name: &str) -> Error {
+    let wanted = name.to_lowercase();
+    let distance = |known: &&str| {
+        if known.ends_with(&format!(".{wanted}")) { 0 } else { strsim::damerau_levenshtein(known, &wanted) }
+    };
+    let nearest = OPTIONS.iter().map(|(known, _)| *known).min_by_key(distance).unwrap_or_default();
+    Error::invalid_input(format!("unknown option `{name}`; the nearest is `{nearest}`"))
+}

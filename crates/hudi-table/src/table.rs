@@ -1,0 +1,137 @@
+//! The front door.
+
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow::datatypes::SchemaRef;
+use arrow::error::ArrowError;
+use hudi_error::Result;
+use hudi_exec::{Batches, Resources};
+use hudi_reader::{Query, ScanPlan, Snapshot};
+use hudi_state::{Environment, SystemEnvironment, TableStore};
+use hudi_storage::Storage;
+use hudi_timeline::InstantTime;
+use hudi_writer::{Input, WriteOptions, WriteSummary, Writer};
+
+/// A table, or the place where the first write will create one. Each call sees the table as it is then.
+#[derive(Clone, Debug)]
+pub struct Table {
+    storage: Arc<dyn Storage>,
+    resources: Resources,
+    environment: Arc<dyn Environment>,
+}
+
+impl Table {
+    /// The table at a local path or a `file:` URL.
+    pub fn at(location: &str) -> Result<Self> {
+        hudi_storage::open(location).map(Self::in_storage)
+    }
+
+    /// The table at the root of `storage`.
+    pub fn in_storage(storage: Arc<dyn Storage>) -> Self {
+        Self { storage, resources: Resources::default(), environment: Arc::new(SystemEnvironment) }
+    }
+
+    /// Reads and writes within these threads and this memory.
+    #[must_use]
+    pub fn with_resources(self, resources: Resources) -> Self {
+        Self { resources, ..self }
+    }
+
+    /// Takes the time and ids from here.
+    #[must_use]
+    pub fn with_environment(self, environment: Arc<dyn Environment>) -> Self {
+        Self { environment, ..self }
+    }
+
+    /// The table's columns, or `None` if a write would create it.
+    pub fn schema(&self) -> Result<Option<SchemaRef>> {
+        let store = TableStore::open_or_vacant(self.storage.clone())?;
+        store.map(|store| Ok(Snapshot::latest(&store)?.schema().user().clone())).transpose()
+    }
+
+    /// Reads an instant's digits, or a date and time, which without an offset is in the zone of the table's timeline.
+    pub fn parse_time(&self, text: &str) -> Result<InstantTime> {
+        InstantTime::parse_query(text, self.store()?.config().zone())
+    }
+
+    /// Starts a query.
+    pub fn read(&self, query: &Query) -> Result<Rows> {
+        let plan = ScanPlan::new(&self.store()?, query)?;
+        Ok(Rows {
+            schema: plan.schema().clone(),
+            through: plan.through().clone(),
+            batches: plan.execute(&self.resources),
+        })
+    }
+
+    /// Writes `inputs` as one commit. After an error, none of their rows is in the table.
+    pub fn write(&self, inputs: Vec<Input<'_>>, options: &WriteOptions) -> Result<WriteSummary> {
+        self.writer().write(options, inputs)
+    }
+
+    /// As [`write`](Self::write), for one batch.
+    pub fn write_batch(&self, batch: RecordBatch, options: &WriteOptions) -> Result<WriteSummary> {
+        let schema = batch.schema();
+        self.write(vec![Box::new(RecordBatchIterator::new([Ok(batch)], schema))], options)
+    }
+
+    /// Rolls back the unfinished write requested at `time`, on the caller's word that its writer is gone.
+    pub fn roll_back(&self, time: &InstantTime) -> Result<()> {
+        self.writer().roll_back(time)
+    }
+
+    /// Drops one partition of the metadata table by name, or with `all` the whole of it. It gives the names dropped.
+    pub fn drop_index(&self, name: &str) -> Result<Vec<String>> {
+        self.writer().drop_index(name)
+    }
+
+    pub(crate) fn store(&self) -> Result<TableStore> {
+        TableStore::open(self.storage.clone())
+    }
+
+    fn writer(&self) -> Writer {
+        Writer::new(self.storage.clone())
+            .with_resources(self.resources.clone())
+            .with_environment(self.environment.clone())
+    }
+}
+
+/// A query's result, as a stream of batches.
+pub struct Rows {
+    schema: SchemaRef,
+    through: InstantTime,
+    batches: Batches,
+}
+
+impl Rows {
+    /// The schema of every batch.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// The time to give [`Query::since`] for what was written after these rows.
+    pub fn through(&self) -> &InstantTime {
+        &self.through
+    }
+
+    /// The same stream under Arrow's interface, such as another table's [`write`](Table::write) takes.
+    pub fn into_reader(self) -> impl RecordBatchReader + Send {
+        let batches = self.batches.map(|batch| batch.map_err(|error| ArrowError::ExternalError(Box::new(error))));
+        RecordBatchIterator::new(batches, self.schema)
+    }
+}
+
+impl Iterator for Rows {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.batches.next()
+    }
+}
+
+impl std::fmt::Debug for Rows {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rows").field("schema", &self.schema).field("through", &self.through).finish_non_exhaustive()
+    }
+}

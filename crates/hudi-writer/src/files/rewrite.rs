@@ -1,0 +1,182 @@
+//! A file group's next base file, touching as little of the last one as the changes allow.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::compute::{concat, filter_record_batch};
+use arrow::datatypes::SchemaRef;
+use hudi_error::{Classify, Error, Result};
+use hudi_exec::{Splice, make_batch};
+use hudi_parquet::{Chunk, ParquetFile, RowGroup};
+use hudi_reader::SliceReader;
+use hudi_schema::meta;
+
+use super::FileWriter;
+use super::base::{BaseFile, ROW_GROUP_BYTES, ROW_GROUP_ROWS};
+use super::stamp::Stamper;
+use crate::assign::GroupWork;
+use crate::decide::Change;
+use crate::picked::Cursor;
+
+/// The changes to a file that are still to be applied, and their rows.
+struct Edits<'a> {
+    changes: &'a [Change],
+    rows: Cursor<'a>,
+    stamper: &'a mut Stamper,
+}
+
+impl<'a> Edits<'a> {
+    fn new(work: &'a GroupWork, stamper: &'a mut Stamper) -> Self {
+        Self { changes: &work.changes, rows: work.rows.0.cursor(work.rows.1), stamper }
+    }
+
+    fn before(&self, position: u64) -> &'a [Change] {
+        &self.changes[..self.changes.partition_point(|change| change.position < position)]
+    }
+
+    /// Takes the changes to the `rows` rows from `first` on: where they are, and the stored columns of the new rows.
+    fn take(&mut self, first: u64, rows: usize) -> Result<(Splice, Vec<ArrayRef>)> {
+        let (changes, mut splice) = (self.before(first + rows as u64), Splice::default());
+        for change in changes {
+            let row = (change.position - first) as usize;
+            if change.is_delete { splice.remove(row) } else { splice.replace(row) }
+        }
+        let incoming = self.take_rows(changes.len())?;
+        Ok((splice, self.stamper.stamp(&surviving(&incoming, changes)?, None)?))
+    }
+
+    fn take_rows(&mut self, count: usize) -> Result<RecordBatch> {
+        self.changes = &self.changes[count..];
+        self.rows.take(count)
+    }
+}
+
+/// The rows of those `changes` that are not deletes.
+pub(super) fn surviving(rows: &RecordBatch, changes: &[Change]) -> Result<RecordBatch> {
+    filter_record_batch(rows, &changes.iter().map(|change| Some(!change.is_delete)).collect::<BooleanArray>())
+        .or_internal()
+}
+
+impl FileWriter<'_> {
+    /// Copies the slice's base file into `file` with its changes applied, by position.
+    pub(super) fn rewrite(
+        &self,
+        work: &GroupWork,
+        file: &mut BaseFile<'_>,
+        stamper: &mut Stamper,
+        inserts_follow: bool,
+    ) -> Result<()> {
+        let base = work.slice.base.as_ref().ok_or_else(|| Error::internal("a slice has no files"))?;
+        let (source, name) = self.snapshot.open(&work.slice, base)?;
+        let base = ParquetFile::open_for_copying(source, &name)?;
+        if !inserts_follow {
+            file.writer.inherit_keys(&base);
+        }
+        let mut edits = Edits::new(work, stamper);
+        for group in base.row_groups() {
+            let is_oversized = group.rows() > 2 * ROW_GROUP_ROWS || group.decoded_bytes > 2 * ROW_GROUP_BYTES;
+            // A short last row group takes the inserts in, so that small commits do not pile up tiny groups.
+            let takes_inserts = inserts_follow
+                && group.positions.end == base.rows()
+                && group.rows() < ROW_GROUP_ROWS / 4
+                && group.decoded_bytes < ROW_GROUP_BYTES / 4;
+            if is_oversized || takes_inserts || edits.before(group.positions.end).iter().any(|change| change.is_delete)
+            {
+                self.stream_group(&base, group, &mut edits, file)?;
+            } else {
+                file.flush()?;
+                self.patch_group(&base, group, &mut edits, file)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Decodes and encodes every column of a row group, a batch at a time.
+    fn stream_group(
+        &self,
+        base: &ParquetFile,
+        group: &RowGroup,
+        edits: &mut Edits<'_>,
+        file: &mut BaseFile<'_>,
+    ) -> Result<()> {
+        let mut first = group.positions.start;
+        for batch in
+            base.scan(&self.carried).in_groups([group.clone()]).on_threads(self.resources.threads()).batches()?
+        {
+            let batch = batch?;
+            let (splice, new) = edits.take(first, batch.num_rows())?;
+            first += batch.num_rows() as u64;
+            file.push(splice.apply(&batch, &make_batch(&self.carried, new.clone(), new[0].len())?)?.columns())?;
+        }
+        file.flush_if_sizable()
+    }
+
+    /// Keeps a row group's rows in their places, and copies the bytes of each column in which no value changes.
+    fn patch_group(
+        &self,
+        base: &ParquetFile,
+        group: &RowGroup,
+        edits: &mut Edits<'_>,
+        file: &mut BaseFile<'_>,
+    ) -> Result<()> {
+        let positions: Vec<_> = edits.before(group.positions.end).iter().map(|change| change.position).collect();
+        let (splice, new) = edits.take(group.positions.start, group.rows())?;
+        file.writer.write_row_group(group.rows(), Some((base, group)), |column| {
+            let only: SchemaRef = Arc::new(self.carried.project(&[column]).or_internal()?);
+            let scan = || base.scan(&only).in_groups([group.clone()]);
+            let is_unchanged = || match meta::COLUMNS.get(column) {
+                _ if positions.is_empty() => Ok(true),
+                Some(name) => Ok([meta::RECORD_KEY, meta::PARTITION_PATH].contains(name)),
+                None => equals(scan().at_positions(&positions).batches()?, &new[column]),
+            };
+            if self.layout.can_copy(base, column) && is_unchanged()? {
+                return Ok(Chunk::Copy);
+            }
+            let parts = scan().batches()?.collect::<Result<Vec<_>>>()?;
+            let old = concat(&parts.iter().map(|part| part.column(0).as_ref()).collect::<Vec<_>>()).or_malformed()?;
+            if old.len() != group.rows() {
+                return Err(
+                    Error::malformed("a column does not have its row group's number of rows").in_file(base.name())
+                );
+            }
+            Ok(Chunk::Values(vec![splice.apply_column(&old, &new[column])?]))
+        })
+    }
+
+    /// Copies the slice's merged rows into `file`, without those whose keys change, and then adds the new rows.
+    pub(super) fn merge_and_rewrite(
+        &self,
+        work: &GroupWork,
+        file: &mut BaseFile<'_>,
+        stamper: &mut Stamper,
+    ) -> Result<()> {
+        let (mut changed, mut edits) = (HashSet::<String, ahash::RandomState>::default(), Edits::new(work, stamper));
+        for changes in work.changes.chunks(edits.rows.comfortable_rows()) {
+            let rows = edits.take_rows(changes.len())?;
+            changed.extend(rows.column(0).as_string::<i32>().iter().flatten().map(str::to_owned));
+            file.push(&edits.stamper.stamp(&surviving(&rows, changes)?, None)?)?;
+        }
+        for batch in SliceReader::new(self.snapshot, &self.carried, self.resources).read(&work.slice)? {
+            let batch = batch?;
+            let keys = batch.column(meta::RECORD_KEY_INDEX).as_string::<i32>();
+            let is_kept: BooleanArray =
+                keys.iter().map(|key| Some(key.is_none_or(|key| !changed.contains(key)))).collect();
+            file.push(filter_record_batch(&batch, &is_kept).or_internal()?.columns())?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether the first column of `stored` has exactly the `new` values. It stops decoding at the first difference.
+fn equals(stored: impl Iterator<Item = Result<RecordBatch>>, new: &ArrayRef) -> Result<bool> {
+    let mut compared = 0;
+    for batch in stored {
+        let old = batch?.column(0).clone();
+        if compared + old.len() > new.len() || *old != *new.slice(compared, old.len()) {
+            return Ok(false);
+        }
+        compared += old.len();
+    }
+    Ok(compared == new.len())
+}

@@ -1,0 +1,184 @@
+//! What a write is asked to do, and its tuning.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use hudi_error::{Error, Result};
+use hudi_parquet::WriterSettings;
+use hudi_timeline::Properties;
+
+use crate::TableSpec;
+
+/// What a write does with its rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// Adds each row, or merges it with the stored row that has its key in its partition.
+    Upsert,
+    /// Adds the rows without looking for their keys, filling small files first.
+    Insert,
+    /// Adds the rows without looking for their keys, in new files only.
+    BulkInsert,
+    /// Deletes the rows' keys. Where a row has an ordering value, a newer stored row stays.
+    Delete,
+    /// Deletes the partitions that the rows belong to.
+    DeletePartition,
+    /// Replaces the partitions that the rows belong to.
+    Overwrite,
+    /// Replaces every row of the table.
+    OverwriteTable,
+}
+
+/// Each operation's name here and in Java.
+const OPERATIONS: [(Operation, &str, &str); 7] = [
+    (Operation::Upsert, "upsert", "UPSERT"),
+    (Operation::Insert, "insert", "INSERT"),
+    (Operation::BulkInsert, "bulk-insert", "BULK_INSERT"),
+    (Operation::Delete, "delete", "DELETE"),
+    (Operation::DeletePartition, "delete-partition", "DELETE_PARTITION"),
+    (Operation::Overwrite, "overwrite", "INSERT_OVERWRITE"),
+    (Operation::OverwriteTable, "overwrite-table", "INSERT_OVERWRITE_TABLE"),
+];
+
+impl Operation {
+    /// Its name on the command line.
+    pub fn as_str(self) -> &'static str {
+        OPERATIONS[self as usize].1
+    }
+
+    /// Its name in commit metadata.
+    pub fn java_name(self) -> &'static str {
+        OPERATIONS[self as usize].2
+    }
+
+    pub(crate) fn looks_keys_up(self) -> bool {
+        matches!(self, Self::Upsert | Self::Delete)
+    }
+
+    pub(crate) fn stores_rows(self) -> bool {
+        !matches!(self, Self::Delete | Self::DeletePartition)
+    }
+
+    pub(crate) fn replaces_file_groups(self) -> bool {
+        matches!(self, Self::DeletePartition | Self::Overwrite | Self::OverwriteTable)
+    }
+}
+
+impl FromStr for Operation {
+    type Err = Error;
+
+    /// Takes either name.
+    fn from_str(text: &str) -> Result<Self> {
+        if text == "update" {
+            return Err(Error::unsupported("partial updates are not supported; upsert whole rows"));
+        }
+        let known = OPERATIONS
+            .iter()
+            .find(|(_, ours, java)| text.eq_ignore_ascii_case(ours) || text.eq_ignore_ascii_case(java));
+        known.map(|(operation, ..)| *operation).ok_or_else(|| {
+            Error::invalid_input(format!("`{text}` is not one of {}", OPERATIONS.map(|(_, name, _)| name).join(", ")))
+        })
+    }
+}
+
+/// Everything that a write is told, apart from its rows.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// By default an upsert or, if the table has no key, an insert.
+    pub operation: Option<Operation>,
+    /// How to create the table if there is none. If there is one, this must not contradict it.
+    pub table: TableSpec,
+    /// A column that marks rows as deletes, and is not stored.
+    pub delete_if: Option<String>,
+    /// Values for [`setting_keys`], which take the place of any in the table's properties. A new table keeps them.
+    pub settings: Properties,
+}
+
+/// The names of the [`WriteSettings`], which are Java's.
+pub mod setting_keys {
+    /// The size at which a base file is closed.
+    pub const MAX_FILE_SIZE: &str = "hoodie.parquet.max.file.size";
+    /// The size below which a base file takes further inserts.
+    pub const SMALL_FILE_LIMIT: &str = "hoodie.parquet.small.file.limit";
+    /// The compression of base files.
+    pub const CODEC: &str = "hoodie.parquet.compression.codec";
+    /// The error rate of bloom filters.
+    pub const BLOOM_ERROR_RATE: &str = "hoodie.index.bloom.fpp";
+    /// Whether inserts and overwrites keep only one row of each key in their input.
+    pub const COMBINE_BEFORE_INSERT: &str = "hoodie.combine.before.insert";
+    /// Whether log blocks carry row positions.
+    pub const RECORD_POSITIONS: &str = "hoodie.write.record.positions";
+    /// Whether Java writers may be running at the same time.
+    pub const CONCURRENCY_MODE: &str = "hoodie.write.concurrency.mode";
+    /// How long to wait for the table's lock, in milliseconds.
+    pub const LOCK_WAIT: &str = "hoodie.write.lock.wait_time_ms";
+    /// With `EAGER`, another program's pending write is rolled back at once unless its heartbeat is alive.
+    pub const FAILED_WRITES: &str = "hoodie.cleaner.policy.failed.writes";
+}
+
+/// The tuning of one write. Each field is described under [`setting_keys`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct WriteSettings {
+    pub(crate) max_file_size: u64,
+    pub(crate) small_file_limit: u64,
+    pub(crate) base_files: WriterSettings,
+    pub(crate) combines_inserts: bool,
+    pub(crate) writes_positions: bool,
+    pub(crate) shares_with_java: bool,
+    pub(crate) lock_wait: Option<Duration>,
+    pub(crate) rolls_back_eagerly: bool,
+}
+
+impl WriteSettings {
+    /// The settings that `given` has, then those that the table has `stored`, then the defaults.
+    pub fn new(given: &Properties, stored: &Properties) -> Result<Self> {
+        use setting_keys as keys;
+        let source = Layers([given, stored]);
+        let flag = |key, default| {
+            source.get(key, "true or false", |it| it.to_lowercase().parse().ok()).map(|it| it.unwrap_or(default))
+        };
+        let number =
+            |key, least: u64| source.get(key, "a whole number", |it| it.parse().ok().filter(|it| *it >= least));
+        let mut base_files = WriterSettings::default();
+        let codec = source.get(keys::CODEC, "snappy, zstd, gzip or uncompressed", |it| it.parse().ok())?;
+        base_files.codec = codec.unwrap_or(base_files.codec);
+        let rate = source.get(keys::BLOOM_ERROR_RATE, "between 0 and 1", |it| {
+            it.parse().ok().filter(|it| (1e-30..1.0).contains(it))
+        })?;
+        base_files.bloom_error_rate = rate.unwrap_or(base_files.bloom_error_rate);
+        Ok(Self {
+            max_file_size: number(keys::MAX_FILE_SIZE, 1)?.unwrap_or(120 << 20),
+            small_file_limit: number(keys::SMALL_FILE_LIMIT, 0)?.unwrap_or(100 << 20),
+            base_files,
+            combines_inserts: flag(keys::COMBINE_BEFORE_INSERT, false)?,
+            writes_positions: flag(keys::RECORD_POSITIONS, true)?,
+            shares_with_java: source.either(
+                keys::CONCURRENCY_MODE,
+                "SINGLE_WRITER",
+                "OPTIMISTIC_CONCURRENCY_CONTROL",
+            )?,
+            lock_wait: number(keys::LOCK_WAIT, 0)?.map(Duration::from_millis),
+            rolls_back_eagerly: source.either(keys::FAILED_WRITES, "LAZY", "EAGER")?,
+        })
+    }
+}
+
+struct Layers<'a>([&'a Properties; 2]);
+
+impl Layers<'_> {
+    fn get<T>(&self, key: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+        let invalid = |text| Error::invalid_input(format!("`{key}` must be {expected}, not `{text}`"));
+        self.0
+            .iter()
+            .find_map(|layer| layer.get(key))
+            .map(|text| parse(text.trim()).ok_or_else(|| invalid(text)))
+            .transpose()
+    }
+
+    /// Whether a setting with two values has the one that is not its default.
+    fn either(&self, key: &str, default: &str, other: &str) -> Result<bool> {
+        let parse = |text: &str| [default, other].iter().position(|it| it.eq_ignore_ascii_case(text));
+        Ok(self.get(key, &format!("{default} or {other}"), parse)? == Some(1))
+    }
+}

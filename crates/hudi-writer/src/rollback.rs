@@ -1,0 +1,123 @@
+//! Undoing a pending write. Every step can be repeated, so a rollback that is itself killed is simply resumed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hudi_error::Result;
+use hudi_fs_layout::{DataFile, FileName, PartitionPath, WriteToken};
+use hudi_log::{BlockKind, Frame, Header, encode_block};
+use hudi_state::TableStore;
+use hudi_timeline::{Action, Instant, InstantTime, RollbackPlan, RollbackRequest, State};
+
+use crate::assign::next_log_version;
+use crate::session::Session;
+
+/// What a write left on storage.
+#[derive(Default)]
+struct Remains {
+    /// Files that are the write's alone.
+    own: Vec<(PartitionPath, FileName)>,
+    /// Before table version 8, logs that hold its blocks and may hold those of others too.
+    shared: Vec<(PartitionPath, DataFile)>,
+}
+
+/// Rolls `target` back, unless it turns out to have completed.
+pub(crate) fn roll_back(session: &Session<'_>, target: &Instant) -> Result<()> {
+    let store = session.store;
+    let plan = RollbackPlan {
+        target: target.requested().clone(),
+        action: target.action(),
+        requests: remains(store, target.requested())?.requests(store),
+    };
+    let locked = session.lock()?;
+    if locked.timeline.write_at(&plan.target).is_some_and(Instant::is_completed) {
+        return Ok(());
+    }
+    let rollback = Instant::new(locked.time.clone(), Action::Rollback);
+    store.publish(&rollback, &plan.encode()?)?;
+    drop(locked);
+    resume(session, &rollback, &plan)
+}
+
+/// Carries out the pending `rollback`.
+///
+/// The files are looked for again. A plan's paths are absolute, and in a copy of a table they are the original's.
+pub(crate) fn resume(session: &Session<'_>, rollback: &Instant, plan: &RollbackPlan) -> Result<()> {
+    let (store, target) = (session.store, &plan.target);
+    if rollback.state() == State::Requested {
+        store.publish(&rollback.as_inflight(), &[])?;
+    }
+    let remains = remains(store, target)?;
+    remains.own.iter().try_for_each(|(partition, name)| store.storage().delete(&partition.join(name)))?;
+    let block = encode_block(BlockKind::Command, &Header::rollback(rollback.requested(), target), &[]);
+    let slices: BTreeSet<_> =
+        remains.shared.iter().map(|(partition, log)| (partition, log.name.file_id(), log.name.instant())).collect();
+    let mut written = Vec::new();
+    for (partition, id, instant) in slices {
+        let version = next_log_version(store.list_partition(partition)?.iter(), id, instant);
+        let path = partition.join(FileName::log(id.clone(), instant.clone(), version, WriteToken::new(1, 1)));
+        store.storage().put(&path, &block)?;
+        written.push((partition.to_string(), full_path(store, &path), block.len() as u64));
+    }
+    store.retract(&Instant::new(target.clone(), plan.action))?;
+    store.delete_markers(target)?;
+    store.delete_heartbeat(target)?;
+    session.lock()?.complete(rollback, &plan.encode_result(rollback.requested(), &written)?).map(drop)
+}
+
+/// Goes by the markers or, if there are none, by a listing of the whole table.
+fn remains(store: &TableStore, time: &InstantTime) -> Result<Remains> {
+    let marked: BTreeSet<_> = store.markers(time)?.files.into_iter().collect();
+    let listing = if marked.is_empty() {
+        store.list_partitions()?
+    } else {
+        let partitions: BTreeSet<_> = marked.iter().map(|(partition, _)| partition).collect();
+        partitions.into_iter().map(|it| Ok((it.clone(), store.list_partition(it)?))).collect::<Result<_>>()?
+    };
+    let mut remains = Remains::default();
+    for (partition, files) in listing {
+        for file in files {
+            if file.name.instant() == time {
+                remains.own.push((partition.clone(), file.name));
+            } else if !store.config().version().names_logs_by_commit()
+                && file.name.log_version().is_some()
+                && (marked.contains(&(partition.clone(), file.name.clone()))
+                    || has_block_of(store, &partition, &file, time)?)
+            {
+                remains.shared.push((partition.clone(), file));
+            }
+        }
+    }
+    Ok(remains)
+}
+
+fn has_block_of(store: &TableStore, partition: &PartitionPath, log: &DataFile, time: &InstantTime) -> Result<bool> {
+    let source = store.storage().open(&partition.join(&log.name))?;
+    let frames = hudi_log::scan(source.size(), |range| source.read_range(range))?;
+    Ok(frames
+        .iter()
+        .any(|frame| matches!(frame, Frame::Block(block) if block.header.instant().is_ok_and(|it| it == *time))))
+}
+
+impl Remains {
+    fn requests(&self, store: &TableStore) -> Vec<RollbackRequest> {
+        let mut requests = BTreeMap::new();
+        let own = self.own.iter().map(|(partition, name)| (partition, name, None));
+        for (partition, name, size) in
+            own.chain(self.shared.iter().map(|(partition, log)| (partition, &log.name, Some(log.size))))
+        {
+            let request: &mut RollbackRequest =
+                requests.entry((partition, name.file_id(), name.instant())).or_default();
+            (request.partition_path, request.file_id) = (partition.to_string(), name.file_id().to_string());
+            request.latest_base_instant = name.instant().to_string();
+            match size {
+                Some(size) => request.log_blocks_to_be_deleted.extend([(name.to_string(), size as i64)]),
+                None => request.files_to_be_deleted.push(full_path(store, &partition.join(name))),
+            }
+        }
+        requests.into_values().collect()
+    }
+}
+
+fn full_path(store: &TableStore, path: &str) -> String {
+    format!("{}/{path}", store.storage().location())
+}

@@ -1,0 +1,123 @@
+//! Refusing, by name, the tables that a write would harm.
+
+use std::time::Duration;
+
+use hudi_error::{Error, Result};
+use hudi_fs_layout::{FileSlice, PartitionPath};
+use hudi_reader::Snapshot;
+use hudi_state::TableStore;
+use hudi_timeline::{State, TableConfig, TableVersion, TimelineZone, keys};
+
+/// Zones differ by whole quarters of an hour.
+const ZONE_STEP_SECONDS: i64 = 900;
+const ZONE_TOLERANCE_SECONDS: i64 = 15;
+
+/// `table` is how a message should name the table.
+pub(crate) fn check_no_metadata_table(config: &TableConfig, table: &str) -> Result<()> {
+    let partitions = config.metadata_partitions();
+    if !partitions.is_empty() {
+        return Err(Error::unsupported(format!(
+            "the table has a metadata table ({}), which this writer cannot keep true; \
+             drop it with `hudi index drop {table} all`, and Java will rebuild it when it next writes",
+            partitions.join(", ")
+        )));
+    }
+    Ok(())
+}
+
+/// Checks what the properties alone can tell.
+pub(crate) fn check_config(config: &TableConfig, table: &str) -> Result<()> {
+    check_no_metadata_table(config, table)?;
+    let (merge, properties) = (config.merge()?, config.properties());
+    let features = [
+        (config.version() < TableVersion::V6, "table version 5"),
+        (config.is_on(keys::CDC_ENABLED), "change data capture (`hoodie.table.cdc.enabled`)"),
+        (!config.populates_meta_fields(), "no meta fields (`hoodie.populate.meta.fields`)"),
+        (config.is_on(keys::DROP_PARTITION_COLUMNS), "dropped partition columns"),
+        (properties.get(keys::BASE_FILE_FORMAT).is_some_and(|it| it != "PARQUET"), "base files other than Parquet"),
+        (properties.get("hoodie.table.format").is_some_and(|it| it != "native"), "a table format that is not native"),
+        (merge.partial.is_some(), "a partial-update merge rule"),
+        (merge.orders_by_binlog_position, "the MySQL Debezium payload"),
+        (properties.get("hoodie.index.type").is_some_and(|it| !["SIMPLE", "BLOOM"].contains(&it)), "its index type"),
+    ];
+    features.into_iter().find(|(is_used, _)| *is_used).map_or(Ok(()), |(_, feature)| Err(unsupported(feature)))
+}
+
+pub(crate) fn check_snapshot(snapshot: &Snapshot) -> Result<()> {
+    if snapshot.uses_schema_on_read() {
+        return Err(unsupported("schema-on-read"));
+    }
+    if snapshot.schema().has_operation() {
+        return Err(unsupported("the `_hoodie_operation` column"));
+    }
+    let store = snapshot.store();
+    // The properties do not record the index, so it shows only in the file ids.
+    let recent =
+        snapshot.recent_partitions().take(2).map(|partition| snapshot.list(partition)).collect::<Result<Vec<_>>>()?;
+    recent.iter().try_for_each(|inventory| check_slices(inventory.slices()))?;
+    if store.storage().list(".hoodie")?.iter().any(|entry| entry.name == ".bucket_index") {
+        return Err(unsupported("the bucket index"));
+    }
+    if store.config().zone() == TimelineZone::Local { check_zone(store) } else { Ok(()) }
+}
+
+pub(crate) fn check_slices(slices: &[FileSlice]) -> Result<()> {
+    let are_buckets = !slices.is_empty() && slices.iter().all(|slice| slice.file_id.looks_like_bucket());
+    if are_buckets { Err(unsupported("the bucket index")) } else { Ok(()) }
+}
+
+/// Java stops listing at a partition's folder, so it would never see a partition inside another.
+pub(crate) fn check_nesting(store: Option<&TableStore>, levels: usize, partitions: &[&PartitionPath]) -> Result<()> {
+    let clash = |outer: &str, inner: &str| {
+        Err(Error::invalid_input(format!(
+            "the partition `{inner}` would lie inside the partition `{outer}`, where Java cannot see it; \
+             values with `/` need a table created with `{}=true`",
+            keys::URL_ENCODE
+        )))
+    };
+    for partition in partitions {
+        for outer in partition.ancestors().skip(levels.saturating_sub(1)) {
+            let in_batch = partitions.binary_search_by(|it| it.as_str().cmp(outer)).is_ok();
+            if in_batch || store.map(|store| store.is_partition(outer)).transpose()? == Some(true) {
+                return clash(outer, partition.as_str());
+            }
+        }
+        if let Some(store) = store.filter(|_| levels > 0)
+            && !store.is_partition(partition.as_str())?
+            && let Some(inner) = store.list_partitions_in(partition)?.keys().find(|inner| inner != partition)
+        {
+            return clash(partition.as_str(), inner.as_str());
+        }
+    }
+    Ok(())
+}
+
+/// Times carry no zone, so a writer in a zone ahead of Java's would make Java's next commits sort before its own.
+fn check_zone(store: &TableStore) -> Result<()> {
+    let files = store.instant_files()?;
+    let Some((last, completed)) =
+        files.iter().rfind(|(instant, _)| instant.is_completed() && instant.action().is_write())
+    else {
+        return Ok(());
+    };
+    let requested = files
+        .iter()
+        .find(|(instant, _)| instant.requested() == last.requested() && instant.state() == State::Requested);
+    // In a copy of a table, the files of an instant are all as old as the copy.
+    let original = requested.filter(|(_, file)| completed.modified > file.modified + Duration::from_millis(200));
+    let Some(((_, file), named)) = original.zip(last.requested().wall_clock()) else { return Ok(()) };
+    let offset = (TimelineZone::Local.wall_clock(file.modified) - named).num_seconds();
+    let steps = (offset + ZONE_STEP_SECONDS / 2).div_euclid(ZONE_STEP_SECONDS);
+    if steps == 0 || steps.abs() > 26 * 4 || (offset - steps * ZONE_STEP_SECONDS).abs() > ZONE_TOLERANCE_SECONDS {
+        return Ok(());
+    }
+    Err(Error::invalid_input(format!(
+        "the table's times are local, and its last writer's zone differs from this process's by {} minutes; \
+         set the TZ variable to that writer's zone",
+        (steps * ZONE_STEP_SECONDS / 60).abs()
+    )))
+}
+
+fn unsupported(feature: &str) -> Error {
+    Error::unsupported(format!("a table with {feature} can be read, but not written"))
+}

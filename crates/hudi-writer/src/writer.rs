@@ -1,0 +1,199 @@
+//! A write from start to finish.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatchReader;
+use hudi_error::{Error, Result};
+use hudi_exec::Resources;
+use hudi_reader::Snapshot;
+use hudi_schema::TableSchema;
+use hudi_state::{Environment, LockSettings, SystemEnvironment, TableStore};
+use hudi_storage::Storage;
+use hudi_timeline::{CommitMetadata, InstantTime, Properties, TableConfig};
+
+use crate::conflicts::{Footprint, Services};
+use crate::files::FileWriter;
+use crate::ingest::{Ingest, evolve};
+use crate::session::Session;
+use crate::transaction::Transaction;
+use crate::{Operation, WriteOptions, WriteSettings, assign, recovery, spelling, writable};
+
+/// One source of rows. Errors refer to it by its place among a write's inputs.
+pub type Input<'a> = Box<dyn RecordBatchReader + Send + 'a>;
+
+/// What a write did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WriteSummary {
+    /// The requested time of its commit, or `None` if there was nothing to do.
+    pub instant: Option<InstantTime>,
+    /// The time from which an incremental query gives what comes after this write.
+    pub through: InstantTime,
+    /// The rows added.
+    pub inserted: u64,
+    /// The rows replaced.
+    pub updated: u64,
+    /// The rows deleted by key.
+    pub deleted: u64,
+    /// The input rows that changed nothing: superseded in the batch, older than the stored row, or deletes of absent keys.
+    pub skipped: u64,
+    /// The data files written.
+    pub files_written: usize,
+    /// The file groups that an overwrite or a partition delete retired.
+    pub groups_replaced: usize,
+    /// Things that a person may want to know, such as a failed write that was rolled back.
+    pub notes: Vec<String>,
+}
+
+/// Writes to the table in some storage, and creates it on the first write.
+#[derive(Clone, Debug)]
+pub struct Writer {
+    storage: Arc<dyn Storage>,
+    resources: Resources,
+    environment: Arc<dyn Environment>,
+}
+
+impl Writer {
+    /// A writer with the default [`Resources`], the system's clock and random ids.
+    pub fn new(storage: Arc<dyn Storage>) -> Self {
+        Self { storage, resources: Resources::default(), environment: Arc::new(SystemEnvironment) }
+    }
+
+    /// Keeps within these resources.
+    #[must_use]
+    pub fn with_resources(self, resources: Resources) -> Self {
+        Self { resources, ..self }
+    }
+
+    /// Takes the time and ids from here.
+    #[must_use]
+    pub fn with_environment(self, environment: Arc<dyn Environment>) -> Self {
+        Self { environment, ..self }
+    }
+
+    /// Writes `inputs`, one after another, as one commit. After an error, none of the rows is in the table.
+    ///
+    /// On a local disk, writers take turns. Elsewhere the later of two that overlap fails with a conflict.
+    pub fn write(&self, options: &WriteOptions, inputs: Vec<Input<'_>>) -> Result<WriteSummary> {
+        let turn = self.storage.take_turn()?;
+        let existing = TableStore::open_or_vacant(self.storage.clone())?;
+        let config = existing.as_ref().map(|store| self.check(store, options)).transpose()?;
+        let snapshot = existing.as_ref().map(Snapshot::latest).transpose()?;
+        snapshot.iter().try_for_each(writable::check_snapshot)?;
+        let (mut notes, name) = (Vec::new(), options.table.name.clone().unwrap_or_else(|| self.folder_name()));
+
+        let before = snapshot.as_ref().map_or_else(|| TableSchema::empty(&name), |snapshot| snapshot.schema().clone());
+        let schema = evolve(&before, config.as_ref(), options, &inputs, &mut notes)?;
+        let config = config.map_or_else(|| self.define(&name, &schema, options), Ok)?;
+        let settings = WriteSettings::new(&options.settings, config.properties())?;
+        let operation = operation(options, &config, existing.is_some(), &mut notes)?;
+        let keys = spelling::key_generator(&config, snapshot.as_ref())?;
+        let ingest = Ingest::new(&config, &schema, keys, operation, &settings, options.delete_if.as_deref())?;
+        let rows = ingest.run(inputs, &self.resources)?;
+        writable::check_nesting(
+            existing.as_ref(),
+            config.partition_fields().len(),
+            &rows.partitions.keys().collect::<Vec<_>>(),
+        )?;
+
+        let store = existing.map_or_else(|| TableStore::create(self.storage.clone(), config.clone()), Ok)?;
+        let snapshot = snapshot.map_or_else(|| Snapshot::latest(&store), Ok)?.with_schema(schema.clone());
+        let session = Session::new(&store, self.environment.as_ref(), &settings, turn.is_some());
+        notes.extend(recovery::recover(&session)?);
+
+        let (input_rows, services) = (rows.count, Services::pending(&store, snapshot.view().timeline())?);
+        let plan = assign::plan(&snapshot, ingest.rule(), operation, &settings, &services, rows, &self.resources)?;
+        let footprint = Footprint::new(&snapshot, &before, operation, &plan);
+        services.check(&footprint)?;
+        let mut summary = WriteSummary::new(&snapshot, &plan, input_rows, notes);
+        if !plan.is_empty() {
+            let transaction = Transaction::begin(&session, operation, &footprint)?;
+            let files =
+                FileWriter::new(&snapshot, &session, transaction.time(), &settings, ingest.rule(), &self.resources);
+            let metadata =
+                files.and_then(|files| files.write(plan)).map(|metadata| described(metadata, operation, &snapshot));
+            summary.files_written = metadata.iter().flat_map(CommitMetadata::stats).count();
+            let instant = transaction.finish(metadata)?;
+            (summary.instant, summary.through) = (Some(instant.requested().clone()), instant.effective_time().clone());
+        }
+        Ok(summary)
+    }
+
+    /// Rolls back the unfinished write requested at `time`, on the caller's word that its writer is gone.
+    pub fn roll_back(&self, time: &InstantTime) -> Result<()> {
+        TableStore::open(self.storage.clone())?;
+        let (turn, store) = (self.storage.take_turn()?, TableStore::open(self.storage.clone())?);
+        writable::check_no_metadata_table(store.config(), &store.describe(""))?;
+        let settings = WriteSettings::new(&Properties::default(), store.config().properties())?;
+        recovery::on_request(&Session::new(&store, self.environment.as_ref(), &settings, turn.is_some()), time)
+    }
+
+    /// Drops one partition of the metadata table by name, or with `all` the whole of it. It gives the names dropped.
+    pub fn drop_index(&self, name: &str) -> Result<Vec<String>> {
+        TableStore::open(self.storage.clone())?;
+        let (turn, store) = (self.storage.take_turn()?, TableStore::open(self.storage.clone())?);
+        let mut settings = LockSettings::default();
+        settings.has_turn = turn.is_some();
+        let _lock = store.lock(settings, self.environment.as_ref())?;
+        store.clone().drop_metadata_partition(name)
+    }
+
+    fn check(&self, store: &TableStore, options: &WriteOptions) -> Result<TableConfig> {
+        writable::check_config(store.config(), &store.describe(""))?;
+        options.table.reconcile(store.config())
+    }
+
+    fn define(&self, name: &str, schema: &TableSchema, options: &WriteOptions) -> Result<TableConfig> {
+        if schema.user().fields().is_empty() {
+            return Err(Error::invalid_input("the input has no columns to make a table from").in_input(0));
+        }
+        let mut kept = Properties::clone(&options.settings);
+        kept.remove(crate::setting_keys::FAILED_WRITES);
+        let config = options.table.define(name, schema, &kept)?;
+        writable::check_config(&config, name).map(|()| config)
+    }
+
+    fn folder_name(&self) -> String {
+        self.storage.location().rsplit('/').find(|part| !part.is_empty()).unwrap_or("table").to_owned()
+    }
+}
+
+impl WriteSummary {
+    fn new(snapshot: &Snapshot, plan: &assign::Plan, input_rows: u64, notes: Vec<String>) -> Self {
+        let (inserted, updated, deleted) = plan.counts();
+        Self {
+            instant: None,
+            through: snapshot.through().cloned().unwrap_or_else(InstantTime::beginning),
+            inserted,
+            updated,
+            deleted,
+            skipped: input_rows.saturating_sub(inserted + updated + deleted),
+            files_written: 0,
+            groups_replaced: plan.replaced.len(),
+            notes,
+        }
+    }
+}
+
+fn operation(options: &WriteOptions, config: &TableConfig, exists: bool, notes: &mut Vec<String>) -> Result<Operation> {
+    let has_key = !config.key_fields().is_empty();
+    let operation = options.operation.unwrap_or(if has_key { Operation::Upsert } else { Operation::Insert });
+    if !has_key && operation.looks_keys_up() {
+        return Err(Error::invalid_input(format!("`{}` needs a table with a key", operation.as_str())));
+    }
+    if operation == Operation::DeletePartition && config.partition_fields().is_empty() {
+        return Err(Error::invalid_input(
+            "the table has no partitions to delete; `overwrite-table` replaces all its rows",
+        ));
+    }
+    if !has_key && !exists {
+        notes.push("the new table has no key, so rows can be added to it but not updated".to_owned());
+    }
+    Ok(operation)
+}
+
+fn described(mut metadata: CommitMetadata, operation: Operation, snapshot: &Snapshot) -> CommitMetadata {
+    metadata.operation_type = Some(operation.java_name().to_owned());
+    metadata.extra_metadata.insert(CommitMetadata::SCHEMA.to_owned(), snapshot.schema().record().to_json());
+    metadata
+}
