@@ -1,5 +1,6 @@
 """The committed cases are well formed, current and small."""
 
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ MOST_BYTES = 20_000_000
 
 
 def test_case_files_follow_their_schemas() -> None:
-    jsonschema, referencing = pytest.importorskip("jsonschema"), pytest.importorskip("referencing")
+    jsonschema, referencing = import_module("jsonschema"), import_module("referencing")
     schemas = {path.name: jsonio.load(path) for path in (SUITE / "schemas").iterdir()}
     registry = referencing.Registry().with_contents(schemas.items())
     for path in [*CASES.glob("*/*/case.json"), *CASES.glob("*/*/expected/*")]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
 
@@ -188,7 +189,7 @@ def test_a_rollback_that_only_removes_the_instant() -> None:
 @pytest.mark.parametrize("pages", ["1.0", "2.0"])
 @pytest.mark.parametrize("encoding", [None, "PLAIN", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"])
 def test_strings_that_another_parquet_writer_stored(codec: str, pages: str, encoding: str | None) -> None:
-    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
     rows = [{"key": None if n % 7 == 0 else f"key-{n * n % 1000}"} for n in range(700)]
     file = io.BytesIO()
     layout = {"use_dictionary": encoding is None, "column_encoding": encoding, "row_group_size": 300}

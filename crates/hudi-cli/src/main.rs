@@ -1,5 +1,6 @@
 //! The `hudi` program. Results go to stdout, and progress and messages to stderr.
 
+mod compact;
 mod destination;
 mod failure;
 mod index;
@@ -50,6 +51,8 @@ enum Command {
     /// List the files that hold a table's rows
     #[command(after_help = "Examples:\n  hudi files lake/users\n  hudi files lake/users --json")]
     Files(report::Args),
+    /// Merge a merge-on-read table's logs into new base files
+    Compact(compact::Args),
     /// Manage the indexes in a table's metadata table
     #[command(subcommand)]
     Index(index::Command),
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
         Command::Info(args) => report::info(&args),
         Command::Timeline(args) => report::timeline(&args),
         Command::Files(args) => report::files(&args),
+        Command::Compact(args) => compact::run(&args),
         Command::Index(command) => index::run(command),
     })
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, RecordBatch, StringArray, UInt32Array};
-use arrow::compute::{CastOptions, cast_with_options, take};
+use arrow::array::{Array, RecordBatch, Scalar, StringArray};
+use arrow::compute::kernels::zip::zip;
+use arrow::compute::{CastOptions, cast_with_options, is_null};
 use arrow::datatypes::{Schema, SchemaRef};
 use hudi_error::{Classify, Error, Result};
 use hudi_exec::{Batches, Resources, make_batch};
@@ -140,13 +141,11 @@ fn fill_partition_columns(batch: &RecordBatch, values: &[(String, Option<String>
     let mut columns = batch.columns().to_vec();
     for (name, text) in values {
         let index = find_field(batch.schema_ref().fields(), name);
-        if let Some(column) =
-            index.map(|index| &mut columns[index]).filter(|column| column.null_count() == column.len())
-        {
+        if let Some(column) = index.map(|index| &mut columns[index]).filter(|column| column.null_count() > 0) {
             let strictly = CastOptions { safe: false, ..CastOptions::default() };
             let value = cast_with_options(&StringArray::from(vec![text.as_deref()]), column.data_type(), &strictly);
             let value = value.map_err(|cause| Error::inconsistent(cause).in_column(name))?;
-            *column = take(&value, &UInt32Array::from_value(0, batch.num_rows()), None).or_internal()?;
+            *column = zip(&is_null(column).or_internal()?, &Scalar::new(value), column).or_internal()?;
         }
     }
     make_batch(batch.schema_ref(), columns, batch.num_rows())

@@ -35,6 +35,11 @@ impl Snapshot {
         if store.config().properties().get(keys::BOOTSTRAP_BASE_PATH).is_some() {
             return Err(Error::unsupported("bootstrapped tables, whose rows lie in another folder, are not supported"));
         }
+        if let Some(format) =
+            store.config().properties().get("hoodie.table.format").filter(|format| *format != "native")
+        {
+            return Err(Error::unsupported(format!("the table format `{format}` is not supported")));
+        }
         let mut view = View::new(store.config().version(), timeline, bound);
         let commits = commits::load(store, &mut view)?;
         let (schema, history) = table_schema::resolve(store, view.timeline(), &commits)?;

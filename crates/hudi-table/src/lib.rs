@@ -34,6 +34,7 @@ pub use hudi_error::{Error, ErrorKind, Result};
 pub use hudi_exec::{Progress, Resources};
 pub use hudi_reader::Query;
 pub use hudi_schema::{Predicate, TimeGrain};
+pub use hudi_services::{Compaction, Stages};
 pub use hudi_state::Environment;
 pub use hudi_storage as storage;
 pub use hudi_timeline::{InstantTime, MergeMode, TableType, TableVersion};

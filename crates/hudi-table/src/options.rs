@@ -80,7 +80,7 @@ const OPTIONS: &[(&str, Meaning)] = {
         (settings::FAILED_WRITES, Setting),
         ("hoodie.index.type", Only(&["SIMPLE", "BLOOM"], "that index")),
         ("hoodie.metadata.enable", Only(OFF, "the metadata table")),
-        ("hoodie.compact.inline", Only(OFF, "compaction")),
+        ("hoodie.compact.inline", Only(OFF, "compaction after each write")),
         ("hoodie.clustering.inline", Only(OFF, "clustering")),
         ("hoodie.clean.automatic", Only(OFF, "cleaning")),
         ("hoodie.archive.automatic", Only(OFF, "archiving")),

@@ -8,6 +8,7 @@ use arrow::error::ArrowError;
 use hudi_error::Result;
 use hudi_exec::{Batches, Resources};
 use hudi_reader::{Query, ScanPlan, Snapshot};
+use hudi_services::{Compaction, Stages};
 use hudi_state::{Environment, SystemEnvironment, TableStore};
 use hudi_storage::Storage;
 use hudi_timeline::InstantTime;
@@ -74,6 +75,11 @@ impl Table {
     pub fn write_batch(&self, batch: RecordBatch, options: &WriteOptions) -> Result<WriteSummary> {
         let schema = batch.schema();
         self.write(vec![Box::new(RecordBatchIterator::new([Ok(batch)], schema))], options)
+    }
+
+    /// Merges a merge-on-read table's logs into new base files, or plans to.
+    pub fn compact(&self, stages: Stages) -> Result<Vec<Compaction>> {
+        hudi_services::compact(&self.writer(), stages)
     }
 
     /// Rolls back the unfinished write requested at `time`, on the caller's word that its writer is gone.

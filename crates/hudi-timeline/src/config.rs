@@ -95,8 +95,7 @@ impl TableConfig {
         }
         // The checksum covers only the name, so a file that was cut short shows by the keys that it lacks.
         let written_last = (!bytes.ends_with(b"\n")).then_some(keys::BASE_FILE_FORMAT);
-        let absent =
-            [keys::CHECKSUM, keys::TYPE].into_iter().chain(written_last).find(|key| properties.get(key).is_none());
+        let absent = [keys::TYPE].into_iter().chain(written_last).find(|key| properties.get(key).is_none());
         let config = Self::new(properties)?;
         absent.map_or(Ok(config), |key| Err(missing(key)))
     }

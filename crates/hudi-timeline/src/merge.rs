@@ -105,6 +105,10 @@ impl MergeConfig {
         let mut merge = match (properties.get(keys::MERGE_MODE), payload) {
             (Some("EVENT_TIME_ORDERING"), _) if config.version() >= TableVersion::V8 => by_event_time,
             (Some("COMMIT_TIME_ORDERING"), _) if config.version() >= TableVersion::V8 => by_commit_time,
+            (None, _) if config.version() >= TableVersion::V8 && strategy == Some(COMMIT_TIME_STRATEGY) => {
+                by_commit_time
+            }
+            (None, _) if config.version() >= TableVersion::V8 && strategy == Some(EVENT_TIME_STRATEGY) => by_event_time,
             (_, Some(class)) => Self::of_payload(class, by_event_time)?,
             (Some("COMMIT_TIME_ORDERING"), None) => by_commit_time,
             (None, None) if strategy == Some(COMMIT_TIME_STRATEGY) => by_commit_time,

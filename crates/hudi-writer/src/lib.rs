@@ -29,6 +29,7 @@ mod options;
 mod picked;
 mod recovery;
 mod rollback;
+mod service;
 mod session;
 mod shuffle;
 mod spec;
@@ -38,5 +39,6 @@ mod writable;
 mod writer;
 
 pub use options::{Operation, WriteOptions, WriteSettings, setting_keys};
+pub use service::Service;
 pub use spec::{PartitionLevel, TableSpec};
 pub use writer::{Input, WriteSummary, Writer};

@@ -35,7 +35,6 @@ pub(crate) fn check_config(config: &TableConfig, table: &str) -> Result<()> {
         (!config.populates_meta_fields(), "no meta fields (`hoodie.populate.meta.fields`)"),
         (config.is_on(keys::DROP_PARTITION_COLUMNS), "dropped partition columns"),
         (properties.get(keys::BASE_FILE_FORMAT).is_some_and(|it| it != "PARQUET"), "base files other than Parquet"),
-        (properties.get("hoodie.table.format").is_some_and(|it| it != "native"), "a table format that is not native"),
         (merge.partial.is_some(), "a partial-update merge rule"),
         (merge.orders_by_binlog_position, "the MySQL Debezium payload"),
         (properties.get("hoodie.index.type").is_some_and(|it| !["SIMPLE", "BLOOM"].contains(&it)), "its index type"),

@@ -7,7 +7,7 @@ use hudi_error::{Error, Result};
 use hudi_exec::Resources;
 use hudi_reader::Snapshot;
 use hudi_schema::TableSchema;
-use hudi_state::{Environment, LockSettings, SystemEnvironment, TableStore};
+use hudi_state::{Environment, SystemEnvironment, TableStore};
 use hudi_storage::Storage;
 use hudi_timeline::{CommitMetadata, InstantTime, Properties, TableConfig};
 
@@ -16,7 +16,7 @@ use crate::files::FileWriter;
 use crate::ingest::{Ingest, evolve};
 use crate::session::Session;
 use crate::transaction::Transaction;
-use crate::{Operation, WriteOptions, WriteSettings, assign, recovery, spelling, writable};
+use crate::{Operation, Service, WriteOptions, WriteSettings, assign, recovery, spelling, writable};
 
 /// One source of rows. Errors refer to it by its place among a write's inputs.
 pub type Input<'a> = Box<dyn RecordBatchReader + Send + 'a>;
@@ -121,21 +121,36 @@ impl Writer {
 
     /// Rolls back the unfinished write requested at `time`, on the caller's word that its writer is gone.
     pub fn roll_back(&self, time: &InstantTime) -> Result<()> {
-        TableStore::open(self.storage.clone())?;
-        let (turn, store) = (self.storage.take_turn()?, TableStore::open(self.storage.clone())?);
-        writable::check_no_metadata_table(store.config(), &store.describe(""))?;
-        let settings = WriteSettings::new(&Properties::default(), store.config().properties())?;
-        recovery::on_request(&Session::new(&store, self.environment.as_ref(), &settings, turn.is_some()), time)
+        self.in_session(|session| {
+            writable::check_no_metadata_table(session.store.config(), &session.store.describe(""))?;
+            recovery::on_request(&session, time)
+        })
+    }
+
+    /// Runs a table service, after rolling back any write that has died.
+    pub fn service<T>(&self, work: impl FnOnce(&Service<'_>) -> Result<T>) -> Result<T> {
+        self.in_session(|session| {
+            writable::check_config(session.store.config(), &session.store.describe(""))?;
+            writable::check_snapshot(&Snapshot::latest(session.store)?)?;
+            recovery::recover(&session)?;
+            work(&Service { session, resources: &self.resources })
+        })
     }
 
     /// Drops one partition of the metadata table by name, or with `all` the whole of it. It gives the names dropped.
     pub fn drop_index(&self, name: &str) -> Result<Vec<String>> {
+        self.in_session(|session| {
+            let _locked = session.lock()?;
+            session.store.clone().drop_metadata_partition(name)
+        })
+    }
+
+    /// Takes the turn on a table that exists.
+    fn in_session<T>(&self, work: impl FnOnce(Session<'_>) -> Result<T>) -> Result<T> {
         TableStore::open(self.storage.clone())?;
         let (turn, store) = (self.storage.take_turn()?, TableStore::open(self.storage.clone())?);
-        let mut settings = LockSettings::default();
-        settings.has_turn = turn.is_some();
-        let _lock = store.lock(settings, self.environment.as_ref())?;
-        store.clone().drop_metadata_partition(name)
+        let settings = WriteSettings::new(&Properties::default(), store.config().properties())?;
+        work(Session::new(&store, self.environment.as_ref(), &settings, turn.is_some()))
     }
 
     fn check(&self, store: &TableStore, options: &WriteOptions) -> Result<TableConfig> {

@@ -1,7 +1,9 @@
 //! One module per chore.
 
 mod bench;
+mod conformance;
 mod demo;
+mod golden;
 mod test;
 mod tidy;
 
@@ -17,7 +19,8 @@ pub(crate) struct Chore {
 }
 
 /// Every chore, in the order that the help lists them.
-pub(crate) const ALL: &[Chore] = &[demo::CHORE, test::CHORE, tidy::CHORE, bench::CHORE];
+pub(crate) const ALL: &[Chore] =
+    &[demo::CHORE, test::CHORE, tidy::CHORE, bench::CHORE, conformance::CHORE, golden::CHORE];
 
 fn refuse_arguments(args: &[String]) -> Result {
     match args.first() {

@@ -1,6 +1,6 @@
 //! Every check that a change must pass.
 
-use super::{Chore, refuse_arguments, tidy};
+use super::{Chore, conformance, refuse_arguments, tidy};
 use crate::Result;
 use crate::tools::python::Python;
 use crate::tools::{cargo, java, process};
@@ -23,6 +23,8 @@ fn run(args: &[String]) -> Result {
             let python = set_up(&SUITES)?;
             lint(&python)?;
             rust(&[])?;
+            conformance::check()?;
+            process::run(python.module("pytest").args(["--quiet", "conformance/tests"]))?;
             interop(&python, &SUITES, &[])
         }
         Some(("lint", args)) => {

@@ -13,28 +13,37 @@ pub(super) const CHORE: Chore =
 
 /// From the bottom up: a layer may use only those before it.
 const LAYERS: &[&str] = &[
+    "hudi-error",
     "hudi-timeline",
     "hudi-fs-layout",
     "hudi-storage",
+    "hudi-exec",
     "hudi-schema",
     "hudi-parquet",
     "hudi-log",
     "hudi-state",
     "hudi-reader",
     "hudi-index",
+    "hudi-check",
     "hudi-writer",
+    "hudi-services",
     "hudi-table",
 ];
 
 /// Crates that face the outside. They rank after the layers, in this order.
-const EDGES: &[&str] = &["hudi-formats", "hudi-cli"];
+const EDGES: &[&str] = &["hudi-formats", "hudi-cli", "hudi-conformance"];
 
 /// Private to `hudi-storage` and the edges.
 const ASYNC_IO: &[&str] = &["tokio", "object_store"];
 
 /// What a crate must not name in its manifest, although its rank allows it. A final `*` matches any ending.
 const MUST_NOT_NAME: &[(&str, &str)] = &[
-    ("hudi-storage", "hudi-*"),
+    ("hudi-storage", "hudi-timeline"),
+    ("hudi-storage", "hudi-fs-layout"),
+    ("hudi-exec", "hudi-timeline"),
+    ("hudi-exec", "hudi-fs-layout"),
+    ("hudi-exec", "hudi-storage"),
+    ("hudi-schema", "hudi-storage"),
     ("hudi-formats", "hudi-*"),
     ("hudi-parquet", "hudi-timeline"),
     ("hudi-log", "hudi-storage"),

@@ -11,9 +11,9 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use hudi_error::Result;
 use hudi_exec::Resources;
-use hudi_fs_layout::{FileName, PartitionPath};
+use hudi_fs_layout::{FileName, FileSlice, PartitionPath, WriteToken};
 use hudi_parquet::FileLayout;
-use hudi_reader::Snapshot;
+use hudi_reader::{SliceReader, Snapshot};
 use hudi_schema::{MergeRule, meta};
 use hudi_state::MarkerKind;
 use hudi_storage::Sink;
@@ -62,14 +62,28 @@ impl<'a> FileWriter<'a> {
         let stats = self
             .resources
             .run(plan.tasks.into_iter().enumerate().collect(), |(number, task)| self.run(number, task))?;
-        let mut metadata = CommitMetadata::default();
-        for stat in stats.into_iter().flatten() {
-            metadata.partition_to_write_stats.entry(stat.partition_path.clone()).or_default().push(stat);
-        }
+        let mut metadata = listing(stats.into_iter().flatten());
         for (partition, id) in plan.replaced {
             metadata.partition_to_replace_file_ids.entry(partition.to_string()).or_default().push(id.to_string());
         }
         Ok(metadata)
+    }
+
+    /// Gives each of `slices` a new base file that holds its merged rows.
+    pub(crate) fn write_merged(&self, slices: &[FileSlice]) -> Result<CommitMetadata> {
+        self.resources.progress().begin("merging", Some(slices.len() as u64));
+        let write = |(number, slice): (usize, &FileSlice)| {
+            let name = FileName::base(slice.file_id.clone(), self.time.clone(), WriteToken::new(number, 0));
+            let mut file = BaseFile::create(self, name, &slice.partition, MarkerKind::Merge)?;
+            for batch in SliceReader::new(self.snapshot, &self.carried, self.resources).read(slice)? {
+                file.push(batch?.columns())?;
+            }
+            let mut stat = file.finish()?;
+            stat.prev_commit = slice.base_instant.to_string();
+            self.resources.progress().advance(1);
+            Ok(stat)
+        };
+        self.resources.run(slices.iter().enumerate().collect(), write).map(listing)
     }
 
     fn run(&self, number: usize, task: Task) -> Result<Vec<WriteStat>> {
@@ -124,6 +138,15 @@ impl<'a> FileWriter<'a> {
         self.session.store.mark(self.time, partition, name, kind)?;
         self.session.store.storage().create(&partition.join(name))
     }
+}
+
+/// Commit metadata that lists these files.
+fn listing(stats: impl IntoIterator<Item = WriteStat>) -> CommitMetadata {
+    let mut metadata = CommitMetadata::default();
+    for stat in stats {
+        metadata.partition_to_write_stats.entry(stat.partition_path.clone()).or_default().push(stat);
+    }
+    metadata
 }
 
 /// The part of a write stat that every file has.

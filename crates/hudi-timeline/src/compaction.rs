@@ -1,0 +1,46 @@
+//! The plan of a compaction.
+
+use hudi_error::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::InstantTime;
+use crate::avro::{self, array, map, optional, record, version_field};
+
+/// From this version a plan has bare file names, and not paths.
+const PLAN_VERSION: i32 = 2;
+
+/// One file slice to merge into a new base file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CompactionOperation {
+    /// The group's partition.
+    pub partition_path: String,
+    /// The group's id.
+    pub file_id: String,
+    /// The instant at which the slice begins.
+    pub base_instant_time: InstantTime,
+    /// The base file's name.
+    pub data_file_path: Option<String>,
+    /// The logs' names.
+    pub delta_file_paths: Vec<String>,
+}
+
+/// The requested file of a compaction.
+pub fn encode_compaction_plan(operations: &[CompactionOperation]) -> Result<Vec<u8>> {
+    let operation = [
+        optional("baseInstantTime", "string"),
+        optional("deltaFilePaths", array("string")),
+        optional("dataFilePath", "string"),
+        optional("fileId", "string"),
+        optional("partitionPath", "string"),
+        optional("metrics", map("double")),
+    ];
+    let fields = [
+        optional("operations", array(record("HoodieCompactionOperation", operation))),
+        optional("extraMetadata", map("string")),
+        version_field(),
+    ];
+    let plan = json!({"operations": operations, "extraMetadata": {}, "version": PLAN_VERSION});
+    avro::encode(&record("HoodieCompactionPlan", fields), &plan)
+}
