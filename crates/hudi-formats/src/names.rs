@@ -46,6 +46,8 @@ impl Names {
     }
 }
 
+/// A table may spell a name with `_` in the place of other signs, and before a leading digit.
 fn fold(name: &str) -> String {
-    name.trim().to_lowercase().replace([' ', '\u{a0}', '-'], "_")
+    let folded = name.trim().to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_");
+    if folded.starts_with(|c: char| c.is_ascii_digit()) { format!("_{folded}") } else { folded }
 }

@@ -4,12 +4,27 @@
 //! bloom filters cannot rule out. It serves for both Java's simple index and its bloom index.
 //!
 //! ```
-//! use hudi_index::KeySet;
+//! use hudi_index::{KeyScan, KeySet};
+//! use hudi_reader::Snapshot;
+//! use hudi_schema::{MergeRule, RowKind};
+//! use hudi_state::TableStore;
+//!
+//! // Java wrote this table. Its partition `oslo` got the keys 1, 2 and 3, and a log deleted 3.
+//! let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/cases/valid/v9-mor-basic/table");
+//! let snapshot = Snapshot::latest(&TableStore::open(hudi_storage::open(path)?)?)?;
+//! let rule = MergeRule::new(snapshot.store().config().merge()?, snapshot.schema().user())?;
 //!
 //! let mut keys = KeySet::default();
-//! assert_eq!([keys.insert("7"), keys.insert("3"), keys.insert("7")], [0, 1, 0]);
-//! assert_eq!((keys.find("3"), keys.find("5")), (Some(1), None));
-//! assert!(keys.any_between(b"4", b"8") && !keys.any_between(b"4", b"6"));
+//! for key in ["2", "3", "9"] {
+//!     keys.insert(key);
+//! }
+//! let oslo = snapshot.list(&"oslo".parse()?)?;
+//! let found = KeyScan::new(&snapshot, &rule)?.find(&oslo.slices()[0], &keys)?;
+//!
+//! let mut alive: Vec<_> = found.locations().map(|it| (keys.keys()[it.key], it.current.kind == RowKind::Row)).collect();
+//! alive.sort_unstable();
+//! assert_eq!(alive, [("2", true), ("3", false)]);
+//! # Ok::<(), hudi_error::Error>(())
 //! ```
 
 mod key_set;

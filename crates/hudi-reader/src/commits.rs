@@ -20,14 +20,7 @@ pub(crate) fn load(store: &TableStore, view: &mut View) -> Result<Vec<Commit>> {
     let is_past = visible.len() < timeline.completed_writes().count();
     let mut commits = Vec::new();
     if is_past && !is_known_uncleaned(store, view, visible.last().copied()) {
-        for action in
-            store.archived_actions()?.into_iter().filter(|it| timeline.write_at(it.instant.requested()).is_none())
-        {
-            let Some(metadata) = action.commit else { continue };
-            view.add_archived(action.instant.requested().clone(), action.instant.effective_time().clone());
-            commits.push(Commit { instant: action.instant, metadata });
-        }
-        commits.retain(|commit| view.sees(commit.instant.requested()));
+        commits = load_archived(store, view)?;
     }
     let load = |instant: &Instant| Ok(Commit { instant: instant.clone(), metadata: store.commit_metadata(instant)? });
     commits.extend(visible.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
@@ -46,6 +39,20 @@ pub(crate) fn load(store: &TableStore, view: &mut View) -> Result<Vec<Commit>> {
             view.add_pending_compaction(instant.requested(), &group.partition_path, &group.file_id);
         }
     }
+    Ok(commits)
+}
+
+/// The archived commits that `view` sees. It also tells `view` when they completed.
+pub(crate) fn load_archived(store: &TableStore, view: &mut View) -> Result<Vec<Commit>> {
+    let mut commits = Vec::new();
+    for action in store.archived_actions()? {
+        if let Some(metadata) = action.commit.filter(|_| view.timeline().write_at(action.instant.requested()).is_none())
+        {
+            view.add_archived(action.instant.requested().clone(), action.instant.effective_time().clone());
+            commits.push(Commit { instant: action.instant, metadata });
+        }
+    }
+    commits.retain(|commit| view.sees(commit.instant.requested()));
     Ok(commits)
 }
 

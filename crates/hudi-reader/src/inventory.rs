@@ -39,14 +39,14 @@ impl Inventory {
 }
 
 /// The files that a snapshot's commits say they wrote.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Ledger {
     files: BTreeMap<PartitionPath, HashMap<FileName, Written>>,
     /// The commits whose files are all here.
     commits: HashSet<InstantTime>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Written {
     by: InstantTime,
     /// Zero if it was not recorded.
@@ -75,6 +75,24 @@ impl Ledger {
                         written.ranges.push(start..start + length);
                     }
                     ledger.commits.insert(by.clone());
+                }
+            }
+        }
+        ledger
+    }
+
+    /// The same, also expecting the files of `archived` commits in the groups that those did not replace.
+    pub(crate) fn with_archived(&self, archived: &[Commit]) -> Self {
+        let replaced: HashSet<_> = archived.iter().flat_map(|commit| commit.metadata.replaced_groups()).collect();
+        let mut ledger = self.clone();
+        for (partition, files) in Self::new(archived).files {
+            let known = ledger.files.entry(partition.clone()).or_default();
+            for (name, written) in files {
+                if !replaced.contains(&(partition.as_str(), name.file_id().as_str())) {
+                    known
+                        .entry(name)
+                        .and_modify(|later| later.ranges.extend(written.ranges.clone()))
+                        .or_insert(written);
                 }
             }
         }

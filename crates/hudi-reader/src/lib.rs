@@ -1,15 +1,19 @@
 //! Queries: a [`Query`] becomes a [`ScanPlan`] of file slices, and each slice becomes Arrow batches.
 //!
-//! ```no_run
+//! ```
+//! use arrow::array::AsArray;
 //! use hudi_exec::Resources;
 //! use hudi_reader::{Query, ScanPlan};
 //! use hudi_state::TableStore;
 //!
-//! let store = TableStore::open(hudi_storage::open("lake/user_profile")?)?;
-//! let plan = ScanPlan::new(&store, &Query::default().columns(["name"]).filter("country = 'UK'".parse()?))?;
-//! for batch in plan.execute(&Resources::default()) {
-//!     println!("{} rows", batch?.num_rows());
-//! }
+//! // Java wrote this table: four rows, then logs that update two and delete one.
+//! let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/cases/valid/v9-mor-basic/table");
+//! let store = TableStore::open(hudi_storage::open(path)?)?;
+//! let plan = ScanPlan::new(&store, &Query::default().columns(["name"]).filter("city = 'oslo'".parse()?))?;
+//!
+//! let batches = plan.execute(&Resources::default()).collect::<Result<Vec<_>, _>>()?;
+//! let names: Vec<_> = batches.iter().flat_map(|batch| batch.column(0).as_string::<i32>()).flatten().collect();
+//! assert_eq!(names, ["ash", "beech"]);
 //! # Ok::<(), hudi_error::Error>(())
 //! ```
 

@@ -13,6 +13,9 @@ use hudi_timeline::{InstantTime, Timeline, keys};
 use crate::inventory::{Inventory, Ledger};
 use crate::{commits, table_schema};
 
+/// Up to this size, the archive is read to check the files of its commits too. That takes some tens of milliseconds.
+const SMALL_ARCHIVE: u64 = 2 << 20;
+
 /// The commits up to a [`Bound`], and the schema after them. Later commits do not change it.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -95,7 +98,13 @@ impl Snapshot {
         for partition in self.ledger.partitions() {
             listing.entry(partition.clone()).or_default();
         }
-        self.inventory(listing)
+        // The archive serves here only to show damage elsewhere, so damage in the archive itself is passed over.
+        let mut view = View::clone(&self.view);
+        let is_small = (1..=SMALL_ARCHIVE).contains(&self.store.archive_size()?);
+        match is_small.then(|| commits::load_archived(&self.store, &mut view)) {
+            Some(Ok(archived)) => Ok(self.ledger.with_archived(&archived).reconcile(listing, &view, &self.store)),
+            _ => self.inventory(listing),
+        }
     }
 
     /// Lists one partition.

@@ -4,12 +4,20 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{is_null, nullif};
 use arrow::datatypes::{DataType, Fields, Schema, TimeUnit};
 use hudi_error::{Classify, Error, Result};
+use unicode_general_category::{GeneralCategory, get_general_category};
 
 /// The name under which a column is stored. Avro allows letters, digits and `_`, and no digit first.
 pub fn storable_name(name: &str) -> String {
-    let allowed = |c: char| c.is_ascii_digit() || (c.is_alphabetic() && c.len_utf16() == 1);
+    let allowed = |c: char| c.is_ascii_alphanumeric() || (!c.is_ascii() && is_java_letter(c));
     let cleaned: String = name.chars().map(|c| if allowed(c) { c } else { '_' }).collect();
     if cleaned.starts_with(|c: char| !c.is_ascii_digit()) { cleaned } else { format!("_{cleaned}") }
+}
+
+/// Java tests one UTF-16 unit at a time, and unlike Rust does not count vowel signs as letters.
+fn is_java_letter(c: char) -> bool {
+    use GeneralCategory::{LowercaseLetter, ModifierLetter, OtherLetter, TitlecaseLetter, UppercaseLetter};
+    let letters = [UppercaseLetter, LowercaseLetter, TitlecaseLetter, ModifierLetter, OtherLetter];
+    c.len_utf16() == 1 && letters.contains(&get_general_category(c))
 }
 
 /// The position of the field called `name`, or failing that of one that differs only in letter case or in

@@ -17,10 +17,14 @@ use crate::TableStore;
 const LOG_PREFIX: &str = ".commits_.archive.";
 
 impl TableStore {
-    /// Whether anything has been archived.
-    pub fn has_archive(&self) -> Result<bool> {
+    /// The bytes in the archive, which is 0 if nothing has been archived.
+    pub fn archive_size(&self) -> Result<u64> {
         let files = self.storage().list(&self.config().archive_dir())?;
-        Ok(files.iter().any(|file| file.name.starts_with(LOG_PREFIX) || file.name.ends_with(".parquet")))
+        Ok(files
+            .iter()
+            .filter(|file| file.name.starts_with(LOG_PREFIX) || file.name.ends_with(".parquet"))
+            .map(|file| file.size)
+            .sum())
     }
 
     /// Every archived action, with what it wrote, ordered by requested time.

@@ -122,7 +122,7 @@ impl Storage for LocalStorage {
     /// Takes the kernel's advisory lock on the folder itself, so no file is left behind by a crash.
     fn take_turn(&self) -> Result<Option<Box<dyn Turn>>> {
         loop {
-            let created = !self.root.exists();
+            let created: Vec<_> = self.root.ancestors().take_while(|dir| !dir.exists()).map(Path::to_owned).collect();
             create_dirs(&self.root).map_err(failed(&self.root))?;
             let Some(dir) = if_present(File::open(&self.root)).map_err(failed(&self.root))? else { continue };
             if dir.lock().is_err() {
@@ -130,7 +130,7 @@ impl Storage for LocalStorage {
             }
             // The previous holder removes a folder that it made and left empty.
             if is_still_at(&dir, &self.root) {
-                return Ok(Some(Box::new(LocalTurn { _dir: dir, created: created.then(|| self.root.clone()) })));
+                return Ok(Some(Box::new(LocalTurn { _dir: dir, created })));
             }
         }
     }
@@ -139,16 +139,15 @@ impl Storage for LocalStorage {
 #[derive(Debug)]
 struct LocalTurn {
     _dir: File,
-    created: Option<PathBuf>,
+    /// The folders that were made for it, innermost first.
+    created: Vec<PathBuf>,
 }
 
 impl Turn for LocalTurn {}
 
 impl Drop for LocalTurn {
     fn drop(&mut self) {
-        if let Some(root) = &self.created {
-            let _only_if_empty = fs::remove_dir(root);
-        }
+        let _only_those_left_empty = self.created.iter().try_for_each(fs::remove_dir);
     }
 }
 

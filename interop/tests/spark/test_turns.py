@@ -13,6 +13,7 @@ from interop.harness.table import Kind, Table
 
 BLOOM_INDEX = {"hoodie.index.type": "BLOOM"}
 COMPACT_NOW = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
+PLAN_COMPACTION = {"hoodie.compact.schedule.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
 METADATA_TABLE = {"hoodie.metadata.enable": "true"}
 
 
@@ -118,6 +119,55 @@ def test_java_rolls_back_our_killed_write(hudi, java, kind, tmp_path):
     assert [file.name for file in table.data_files() if killed in file.name] == []
 
     turns.ours("wrote again", plain_rows([0, 1, 13], ts=3))
+
+
+def test_java_goes_on_after_we_roll_back_our_killed_write(hudi, java, kind, tmp_path):
+    turns = Turns(hudi, java, Table(tmp_path / "recovered", kind))
+    table = turns.table
+    for rows in (plain_rows(range(12), ts=1), plain_rows(range(3), ts=2)):
+        hudi.write(table, rows)
+        turns.model.write(rows)
+
+    killed = hudi.kill_while_writing(table, pa.concat_tables([plain_rows(range(6), ts=99), many_new_rows(1_500_000)]))
+    turns.ours("rolled our write back", plain_rows([0, 12], ts=3))
+    assert next(instant["action"] for instant in hudi.timeline(table) if instant["requested"] >= killed) == "rollback"
+
+    # Java's archiver decodes every file that we put on the timeline.
+    archive = {"hoodie.keep.min.commits": "2", "hoodie.keep.max.commits": "3", "hoodie.cleaner.commits.retained": "1"}
+    turns.javas("upserted and archived", plain_rows([1, 13], ts=4), options=archive)
+    assert len([instant for instant in hudi.timeline(table) if instant["operation"]]) < 4
+
+
+def test_each_side_runs_the_others_compaction(hudi, java, newest_version, tmp_path):
+    turns = Turns(hudi, java, Table(tmp_path / "compacted", Kind(newest_version, "mor")))
+    table, rows = turns.table, turns.rows
+
+    def pending():
+        return [instant["action"] for instant in hudi.timeline(table) if instant["state"] != "completed"]
+
+    turns.ours("loaded", rows(range(12), ts=10))
+    turns.javas("upserted and planned", rows([0, 1], ts=20), options=PLAN_COMPACTION)
+    assert pending() == ["compaction"]
+    turns.ours("wrote under Java's plan", pa.concat_tables([rows([0, 2, 12], ts=30), rows([1], ts=30, deleted=True)]))
+    hudi.run("compact", table.path, "--run-only")
+    assert pending() == []
+    turns.check("after we ran Java's plan")
+
+    hudi.run("compact", table.path, "--plan-only")
+    assert pending() == ["compaction"]
+    turns.javas("ran our plan", rows([3], ts=40), options=COMPACT_NOW)
+    assert pending() == []
+
+
+def test_a_row_older_than_the_one_that_was_deleted_comes_back_as_itself(hudi, java, kind, tmp_path):
+    turns = Turns(hudi, java, Table(tmp_path / "revived", kind))
+    for rows, operation in (
+        (plain_rows(range(6), 80), "upsert"),
+        (plain_rows([3], 0).select(["id", "region"]), "delete"),
+    ):
+        hudi.write(turns.table, rows, operation)
+        turns.model.write(rows, operation)
+    turns.ours("wrote an older row", plain_rows([3], ts=75))
 
 
 def test_javas_metadata_table_must_be_dropped_before_we_write(hudi, java, newest_version, tmp_path):

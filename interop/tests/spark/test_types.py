@@ -1,11 +1,15 @@
 """Spark reads every column type from our base files and logs, and after columns are added or widened."""
 
+from decimal import Decimal
+
 import pyarrow as pa
+import pytest
 
 from interop.harness.compare import assert_same_rows
 from interop.harness.model import Model
+from interop.harness.program import ProgramError
 from interop.harness.samples import EVERY_VALUE, plain_rows, typed_rows, types_unknown_to_java
-from interop.harness.table import Table
+from interop.harness.table import Kind, Table
 
 
 def test_every_type(hudi, java, kind, tmp_path):
@@ -60,3 +64,31 @@ def test_added_and_widened_columns(hudi, java, kind, tmp_path):
     assert_same_rows(hudi.read(table), model.snapshot(), "our snapshot")
     assert_same_rows(java.as_of(table, commits[1]), model.snapshot(1), "Java's view before the changes")
     assert_same_rows(hudi.read(table, "--as-of", commits[1].instant), model.snapshot(1), "our view before the changes")
+
+
+def test_a_decimal_grows_only_where_java_can_read_it(hudi, java, kind, tmp_path):
+    table = Table(tmp_path / "decimals", kind)
+    model = Model(table.layout)
+    narrow, wide = (pa.decimal128(6, 2), Decimal("-0.07")), (pa.decimal128(22, 4), Decimal("123456789012.3456"))
+    for batch in (rows_with(range(6), 1, amount=narrow), rows_with([0, 1], 2, amount=narrow)):
+        hudi.write(table, batch)
+        model.write(batch)
+
+    grown = rows_with([3], 3, amount=wide)
+    if kind == Kind(6, "mor"):
+        with pytest.raises(ProgramError, match="amount"):
+            hudi.write(table, grown)
+    else:
+        hudi.write(table, grown)
+        model.write(grown)
+    assert_same_rows(java.snapshot(table), model.snapshot(), "Java's snapshot")
+    assert_same_rows(hudi.read(table), model.snapshot(), "our snapshot")
+
+
+def test_column_names_that_avro_does_not_allow(hudi, java, newest_version, tmp_path):
+    table = Table(tmp_path / "names", Kind(newest_version, "mor"))
+    stored_as = {"unit price": "unit_price", "2nd": "_2nd", "größe": "größe", "नाम": "न_म"}
+    for ts in (1, 2):
+        hudi.write(table, rows_with(range(3), ts, **{name: (pa.int64(), ts) for name in stored_as}))
+    expected = rows_with(range(3), 2, **{name: (pa.int64(), 2) for name in stored_as.values()})
+    assert_same_rows(java.snapshot(table), expected, "Java's snapshot")

@@ -184,7 +184,9 @@ fn unit_nanos(time_type: &str, scalar_unit: &str) -> Result<i128> {
         ("SCALAR", "hours") => 3600 * SECOND,
         ("SCALAR", "days") => 86_400 * SECOND,
         _ => {
-            return Err(Error::unsupported(format!("times of type `{time_type}` in `{scalar_unit}` are not supported")));
+            return Err(Error::unsupported(format!(
+                "times of type `{time_type}` in `{scalar_unit}` are not supported"
+            )));
         }
     })
 }
