@@ -1,0 +1,10 @@
+//! The program, as a script sees it.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod bad_input;
+mod input;
+mod reading;
+mod reports;
+mod support;
+mod usage;
