@@ -8,8 +8,10 @@ use serde_json::Value as Json;
 
 use super::{AvroType, Fixed, MAX_DEPTH, Record, RecordField};
 
-/// The most types that a schema may hold once its references are written out.
-const MAX_TYPES: usize = 200_000;
+/// The most memory that a schema may take once its references are written out.
+const MAX_BYTES: usize = 64 << 20;
+/// About what one type, or one node of an attribute, takes beside its text.
+const NODE_BYTES: usize = 256;
 
 impl Record {
     /// Parses a schema whose top is a record.
@@ -26,14 +28,14 @@ impl Record {
 struct Parser<'a> {
     /// Each named type's definition and namespace.
     named: HashMap<String, (&'a Json, String)>,
-    types: usize,
+    bytes: usize,
 }
 
 impl<'a> Parser<'a> {
     fn parse(&mut self, json: &'a Json, namespace: &str, depth: usize) -> Result<AvroType> {
-        self.types += 1;
-        if depth > MAX_DEPTH || self.types > MAX_TYPES {
-            let limits = format!("{MAX_DEPTH} levels or {MAX_TYPES} types");
+        self.bytes += NODE_BYTES + namespace.len();
+        if depth > MAX_DEPTH || self.bytes > MAX_BYTES {
+            let limits = format!("{MAX_DEPTH} levels or {} MiB of types", MAX_BYTES >> 20);
             return Err(Error::unsupported(format!("the Avro schema is recursive, or has more than {limits}")));
         }
         match json {
@@ -85,6 +87,7 @@ impl<'a> Parser<'a> {
                 if logical == "decimal" { decimal(json, Some(fixed))? } else { AvroType::Fixed(fixed) }
             }
             ("enum", _) => {
+                self.bytes += weight(&json["symbols"]);
                 let symbols = json["symbols"].as_array().into_iter().flatten().filter_map(Json::as_str);
                 AvroType::Enum(self.define(json, namespace)?, symbols.map(str::to_owned).collect())
             }
@@ -103,6 +106,7 @@ impl<'a> Parser<'a> {
             let name = field["name"].as_str().ok_or_else(|| malformed("a field has no name"))?;
             let kind = self.parse(&field["type"], namespace, depth + 1).map_err(|error| error.in_column(name))?;
             let others = field.as_object().into_iter().flatten().filter(|(key, _)| *key != "name" && *key != "type");
+            self.bytes += name.len() + others.clone().map(|(key, value)| key.len() + weight(value)).sum::<usize>();
             let attributes = others.map(|(key, value)| (key.clone(), value.clone())).collect();
             Ok(RecordField { name: name.to_owned(), kind, attributes })
         });
@@ -112,9 +116,21 @@ impl<'a> Parser<'a> {
     fn define(&mut self, json: &'a Json, namespace: &str) -> Result<String> {
         let name = json["name"].as_str().ok_or_else(|| malformed("a named type has no name"))?;
         let full = qualify(name, json["namespace"].as_str().unwrap_or(namespace));
+        self.bytes += full.len();
         self.named.insert(full.clone(), (json, namespace.to_owned()));
         Ok(full)
     }
+}
+
+/// About the memory that a copy of `json` takes.
+fn weight(json: &Json) -> usize {
+    NODE_BYTES
+        + match json {
+            Json::String(text) => text.len(),
+            Json::Array(items) => items.iter().map(weight).sum(),
+            Json::Object(members) => members.iter().map(|(key, value)| key.len() + weight(value)).sum(),
+            _ => 0,
+        }
 }
 
 fn qualify(name: &str, namespace: &str) -> String {
