@@ -1,5 +1,6 @@
 //! The `hudi` program. Results go to stdout, and progress and messages to stderr.
 
+mod check;
 mod compact;
 mod destination;
 mod failure;
@@ -53,6 +54,8 @@ enum Command {
     Files(report::Args),
     /// Merge a merge-on-read table's logs into new base files
     Compact(compact::Args),
+    /// Test a table against the rules of the format
+    Check(check::Args),
     /// Manage the indexes in a table's metadata table
     #[command(subcommand)]
     Index(index::Command),
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Timeline(args) => report::timeline(&args),
         Command::Files(args) => report::files(&args),
         Command::Compact(args) => compact::run(&args),
+        Command::Check(args) => check::run(&args),
         Command::Index(command) => index::run(command),
     })
 }

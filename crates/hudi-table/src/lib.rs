@@ -23,6 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod check;
 mod checkpoint;
 mod options;
 mod reports;
@@ -30,6 +31,7 @@ mod table;
 
 pub use arrow;
 pub use checkpoint::Checkpoint;
+pub use hudi_check::{Depth as CheckDepth, Finding, Omitted, Report as CheckReport, Severity};
 pub use hudi_error::{Error, ErrorKind, Result};
 pub use hudi_exec::{Progress, Resources};
 pub use hudi_reader::Query;

@@ -17,8 +17,8 @@ use hudi_writer::{Input, WriteOptions, WriteSummary, Writer};
 /// A table, or the place where the first write will create one. Each call sees the table as it is then.
 #[derive(Clone, Debug)]
 pub struct Table {
-    storage: Arc<dyn Storage>,
-    resources: Resources,
+    pub(crate) storage: Arc<dyn Storage>,
+    pub(crate) resources: Resources,
     environment: Arc<dyn Environment>,
 }
 
