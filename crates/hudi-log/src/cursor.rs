@@ -75,7 +75,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Calls `item` for each item of an Avro array or map.
+    /// Calls `item` for each item of an Avro array or map. It must fail in the end if it takes no bytes.
     pub(crate) fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         loop {
             let count = self.long()?;
@@ -85,7 +85,7 @@ impl<'a> Cursor<'a> {
             if count < 0 {
                 let _size_in_bytes = self.long()?;
             }
-            (0..self.bounded(count.saturating_abs())?).try_for_each(|_| item(self))?;
+            (0..count.unsigned_abs()).try_for_each(|_| item(self))?;
         }
     }
 

@@ -9,6 +9,7 @@ use hudi_error::{Classify, Error, Result};
 use hudi_exec::make_batch;
 use hudi_schema::avro::{AvroType, Nulls, Record};
 
+use crate::allowance::Allowance;
 use crate::cursor::{Cursor, unscaled};
 
 /// Decodes some of the fields of records that have one schema.
@@ -34,12 +35,14 @@ impl RowDecoder {
         let fields = self.record.fields.iter().zip(&self.wanted);
         let mut columns: Vec<_> =
             fields.map(|(field, wanted)| (field, wanted.then(|| Column::new(&field.kind, rows)))).collect();
+        let allowance = &mut Allowance::new();
         for datum in datums {
+            allowance.earn(datum);
             let mut cursor = Cursor(datum);
             for (field, column) in &mut columns {
                 let outcome = match column {
-                    Some(column) => column.push(&mut cursor),
-                    None => skip(&field.kind, &mut cursor),
+                    Some(column) => column.push(&mut cursor, allowance),
+                    None => skip(&field.kind, &mut cursor, allowance),
                 };
                 outcome.map_err(|error| error.in_column(&field.name))?;
             }
@@ -75,11 +78,11 @@ impl<'a> Column<'a> {
         Self { kind, null_first, nulls, values, offsets: vec![0], children }
     }
 
-    fn push(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+    fn push(&mut self, cursor: &mut Cursor<'_>, allowance: &mut Allowance) -> Result<()> {
         if let Some(null_first) = self.null_first
             && cursor.second_branch()? != null_first
         {
-            return self.push_null();
+            return self.push_null(allowance);
         }
         self.nulls.append_non_null();
         match self.kind {
@@ -94,32 +97,40 @@ impl<'a> Column<'a> {
             AvroType::Bytes | AvroType::String => return self.push_bytes(cursor.bytes()?),
             AvroType::Enum(_, symbols) => {
                 let symbol = usize::try_from(cursor.long()?).ok().and_then(|index| symbols.get(index));
-                return self
-                    .push_bytes(symbol.ok_or_else(|| Error::malformed("an enum has no such symbol"))?.as_bytes());
+                let symbol = symbol.ok_or_else(|| Error::malformed("an enum has no such symbol"))?;
+                allowance.spend(symbol.len())?;
+                return self.push_bytes(symbol.as_bytes());
             }
             AvroType::Array(_) | AvroType::Map(_) => {
-                cursor.items(|cursor| self.children.iter_mut().try_for_each(|child| child.push(cursor)))?;
+                allowance.items(cursor, |cursor, allowance| self.push_children(cursor, allowance))?;
                 return self.push_offset(self.children[0].nulls.len());
             }
-            _ => return self.children.iter_mut().try_for_each(|child| child.push(cursor)),
+            _ => return allowance.spend(0).and_then(|()| self.push_children(cursor, allowance)),
         }
         Ok(())
     }
 
-    fn push_null(&mut self) -> Result<()> {
-        self.nulls.append_null();
+    fn push_children(&mut self, cursor: &mut Cursor<'_>, allowance: &mut Allowance) -> Result<()> {
+        self.children.iter_mut().try_for_each(|child| child.push(cursor, allowance))
+    }
+
+    fn push_null(&mut self, allowance: &mut Allowance) -> Result<()> {
         let width = match self.kind {
-            AvroType::Bytes | AvroType::String | AvroType::Enum(..) => return self.push_bytes(&[]),
-            AvroType::Array(_) | AvroType::Map(_) => return self.push_offset(self.children[0].nulls.len()),
             AvroType::Boolean => 1,
             AvroType::Int | AvroType::Date | AvroType::TimeMillis | AvroType::Float => 4,
             AvroType::Long | AvroType::TimeMicros | AvroType::Timestamp(..) | AvroType::Double => 8,
             AvroType::Decimal(..) => 16,
             AvroType::Fixed(fixed) => fixed.size.into(),
-            _ => return self.children.iter_mut().try_for_each(Self::push_null),
+            _ => 0,
         };
+        allowance.spend(width)?;
+        self.nulls.append_null();
         self.values.extend_zeros(width);
-        Ok(())
+        match self.kind {
+            AvroType::Bytes | AvroType::String | AvroType::Enum(..) => self.push_offset(self.values.len()),
+            AvroType::Array(_) | AvroType::Map(_) => self.push_offset(self.children[0].nulls.len()),
+            _ => self.children.iter_mut().try_for_each(|child| child.push_null(allowance)),
+        }
     }
 
     fn push_bytes(&mut self, bytes: &[u8]) -> Result<()> {
@@ -155,24 +166,27 @@ impl<'a> Column<'a> {
     }
 }
 
-fn skip(kind: &AvroType, cursor: &mut Cursor<'_>) -> Result<()> {
+fn skip(kind: &AvroType, cursor: &mut Cursor<'_>, allowance: &mut Allowance) -> Result<()> {
     match kind {
         AvroType::Nullable(inner, null_first) => {
             if cursor.second_branch()? == *null_first {
-                skip(inner, cursor)
+                skip(inner, cursor, allowance)
             } else {
                 Ok(())
             }
         }
-        AvroType::Null => Ok(()),
+        AvroType::Null => allowance.spend(0),
         AvroType::Boolean => cursor.take(1).map(drop),
         AvroType::Float => cursor.take(4).map(drop),
         AvroType::Double => cursor.take(8).map(drop),
         AvroType::Fixed(fixed) | AvroType::Decimal(_, _, Some(fixed)) => cursor.take(fixed.size.into()).map(drop),
         AvroType::Bytes | AvroType::String | AvroType::Decimal(..) => cursor.bytes().map(drop),
-        AvroType::Array(items) => cursor.items(|cursor| skip(items, cursor)),
-        AvroType::Map(values) => cursor.items(|cursor| cursor.bytes().and_then(|_| skip(values, cursor))),
-        AvroType::Record(record) => record.fields.iter().try_for_each(|field| skip(&field.kind, cursor)),
+        AvroType::Array(items) => allowance.items(cursor, |cursor, allowance| skip(items, cursor, allowance)),
+        AvroType::Map(values) => cursor.items(|cursor| cursor.bytes().and_then(|_| skip(values, cursor, allowance))),
+        AvroType::Record(record) => {
+            allowance.spend(0)?;
+            record.fields.iter().try_for_each(|field| skip(&field.kind, cursor, allowance))
+        }
         _ => cursor.long().map(drop),
     }
 }

@@ -136,6 +136,10 @@ pub fn decode_deletes(content: &[u8]) -> Result<Vec<DeleteRecord>> {
 
 /// Encodes the content of a delete block for a file group in `partition`.
 pub fn encode_deletes(partition: &str, deletes: &[DeleteRecord]) -> Result<Vec<u8>> {
+    let is_list = |value: &OrderingValue| matches!(value, OrderingValue::List(_));
+    if deletes.iter().any(|it| matches!(&it.ordering, OrderingValue::List(values) if values.iter().any(is_list))) {
+        return Err(Error::invalid_input("a delete's list of ordering values cannot hold a list"));
+    }
     let mut content = CONTENT_VERSION.to_be_bytes().to_vec();
     put_sized(&mut content, |out| {
         put_array(out, deletes, |delete, out| {

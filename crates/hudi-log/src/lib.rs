@@ -17,6 +17,8 @@
 //! # Ok::<(), hudi_error::Error>(())
 //! ```
 
+#[cfg(feature = "arrow")]
+mod allowance;
 mod cursor;
 #[cfg(feature = "arrow")]
 mod decode;

@@ -1,10 +1,9 @@
 //! The records of both kinds of archive.
 
-use apache_avro::Schema;
-use apache_avro::reader::datum::GenericDatumReader;
-use hudi_error::{Classify, Result, contain};
+use hudi_error::{Classify, Result};
 use serde::Deserialize;
 
+use crate::datum::Schema;
 use crate::{CommitMetadata, Instant, avro};
 
 /// A completed action that has left the active timeline.
@@ -28,11 +27,10 @@ struct WireEntry {
 
 /// Decodes the records of one block of a version 5 or 6 archive, given the schema in its header.
 pub fn decode_archive_entries(schema: &str, records: &[&[u8]]) -> Result<Vec<ArchivedAction>> {
-    let schema = contain(|| Schema::parse_str(schema).or_malformed())?;
-    let reader = GenericDatumReader::builder(&schema).build().or_malformed()?;
+    let schema = Schema::parse(schema.as_bytes())?;
     let mut actions = Vec::new();
-    for mut record in records.iter().copied() {
-        let entry: WireEntry = avro::from_value(contain(|| reader.read_value(&mut record).or_malformed())?)?;
+    for record in records {
+        let entry: WireEntry = avro::from_json(schema.decode(record)?)?;
         if entry.action_state.is_none_or(|state| state == "COMPLETED") {
             let instant = Instant::new(entry.commit_time.parse()?, entry.action_type.parse()?).as_completed(None);
             let commit = entry.hoodie_replace_commit_metadata.or(entry.hoodie_commit_metadata);

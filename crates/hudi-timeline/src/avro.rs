@@ -1,24 +1,41 @@
 //! Avro container files that hold one metadata record, to and from serde types by way of JSON.
 
 use apache_avro::types::Value;
-use apache_avro::{Reader, Schema, Writer};
-use hudi_error::{Classify, Error, Result, contain};
+use apache_avro::{Schema, Writer};
+use hudi_error::{Classify, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
+use crate::datum::{self, Input};
+
 pub(crate) const MAGIC: &[u8] = b"Obj\x01";
+const SYNC_BYTES: usize = 16;
 
 /// The record in a container file.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let record = contain(|| {
-        let first = Reader::new(bytes).or_malformed()?.next();
-        first.ok_or_else(|| Error::malformed("the Avro file holds no record"))?.or_malformed()
+    let mut input = Input(bytes.strip_prefix(MAGIC).ok_or_else(|| Error::malformed("it is not an Avro file"))?);
+    let mut schema = None;
+    input.items(|input| {
+        match (input.bytes()?, input.bytes()?) {
+            (b"avro.schema", text) => schema = Some(text),
+            (b"avro.codec", codec) if codec != b"null" => {
+                let codec = String::from_utf8_lossy(codec);
+                return Err(Error::unsupported(format!("metadata that is compressed with `{codec}` is not supported")));
+            }
+            _ => {}
+        }
+        Ok(())
     })?;
-    from_value(record)
-}
-
-pub(crate) fn from_value<T: DeserializeOwned>(record: Value) -> Result<T> {
-    from_json(to_json(record))
+    let schema = datum::Schema::parse(schema.ok_or_else(|| Error::malformed("the Avro file has no schema"))?)?;
+    let sync = input.take(SYNC_BYTES)?;
+    if input.0.is_empty() || input.long()? <= 0 {
+        return Err(Error::malformed("the Avro file holds no record"));
+    }
+    let records = input.bytes()?;
+    if input.take(SYNC_BYTES)? != sync {
+        return Err(Error::malformed("the Avro file's block does not end with its marker"));
+    }
+    from_json(schema.decode(records)?)
 }
 
 /// Reads Java's JSON, in which a null field stands for an absent one.
@@ -35,20 +52,6 @@ fn drop_nulls(json: &mut Json) {
         }
         Json::Array(items) => items.iter_mut().for_each(drop_nulls),
         _ => {}
-    }
-}
-
-fn to_json(value: Value) -> Json {
-    match value {
-        Value::Boolean(flag) => flag.into(),
-        Value::Int(number) => number.into(),
-        Value::Long(number) => number.into(),
-        Value::String(text) | Value::Enum(_, text) => text.into(),
-        Value::Union(_, inner) => to_json(*inner),
-        Value::Array(items) => items.into_iter().map(to_json).collect(),
-        Value::Map(entries) => entries.into_iter().map(|(key, value)| (key, to_json(value))).collect(),
-        Value::Record(fields) => fields.into_iter().map(|(name, value)| (name, to_json(value))).collect(),
-        _ => Json::Null,
     }
 }
 

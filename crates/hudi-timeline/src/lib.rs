@@ -20,7 +20,9 @@
 mod archive;
 mod avro;
 mod commit;
+mod compaction;
 mod config;
+mod datum;
 mod instant;
 pub mod keys;
 mod merge;
@@ -32,6 +34,7 @@ mod timeline;
 
 pub use archive::{ArchivedAction, decode_archive_entries, decode_archive_manifest};
 pub use commit::{CommitMetadata, WriteStat};
+pub use compaction::{CompactionOperation, encode_compaction_plan};
 pub use config::{TableConfig, TableType, TableVersion};
 pub use instant::{Action, Instant, InstantFileName, State};
 pub use merge::{MergeConfig, MergeMode, PartialMode};
