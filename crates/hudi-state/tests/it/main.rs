@@ -1,0 +1,7 @@
+//! Tests of the means by which writers keep out of each other's way.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod lock;
+mod markers;
+mod store;
+mod support;
