@@ -46,7 +46,8 @@ pub(crate) fn open(subject: &Subject, file: &KnownFile<'_>) -> Result<Option<Par
         return Ok(None);
     }
     let Some(source) = unless_gone(subject.store.storage().open(&file.path))? else { return Ok(None) };
-    subject.attempt(Problem::BadBaseFile, &file.path, ParquetFile::open(source, &file.path))
+    let problem = if file.standing == Standing::Live { Problem::BadBaseFile } else { Problem::LostOldFile };
+    subject.attempt(problem, &file.path, ParquetFile::open(source, &file.path))
 }
 
 pub(crate) fn has_meta_columns(parquet: &ParquetFile) -> bool {

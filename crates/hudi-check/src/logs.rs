@@ -5,17 +5,19 @@ use std::ops::Range;
 use hudi_error::{ErrorKind, Result};
 use hudi_fs_layout::FileKind;
 use hudi_log::{Block, BlockKind, Frame, HeaderKey};
-use hudi_timeline::{InstantTime, TableVersion, keys};
+use hudi_timeline::InstantTime;
 
 use crate::census::{KnownFile, Standing};
 use crate::findings::Tally;
 use crate::problem::Problem;
 use crate::subject::{Subject, unless_gone};
 
-/// Checks one log, and gives the instants of its blocks.
+/// Checks one log of a current slice, and gives the instants of its blocks.
 pub(crate) fn check(subject: &Subject, file: &KnownFile<'_>) -> Result<Vec<InstantTime>> {
-    let is_needed = file.standing == Standing::Live || file.stats.iter().any(|(commit, _)| commit.is_active);
-    if !is_needed || !matches!(file.name.kind(), FileKind::Log(_)) || subject.findings.is_unreadable(&file.path) {
+    if file.standing != Standing::Live
+        || !matches!(file.name.kind(), FileKind::Log(_))
+        || subject.findings.is_unreadable(&file.path)
+    {
         return Ok(Vec::new());
     }
     let Some(source) = unless_gone(subject.store.storage().open(&file.path))? else { return Ok(Vec::new()) };
@@ -62,13 +64,6 @@ fn block_fault(subject: &Subject, file: &KnownFile<'_>, block: &Block) -> Option
     let Ok(instant) = header.instant() else { return bad("has no instant in its header".into()) };
     if matches!(block.kind, BlockKind::Avro | BlockKind::Parquet) && header.get(HeaderKey::Schema).is_none() {
         return bad("has no schema in its header".into());
-    }
-    // An upgrade or a downgrade compacts first, and leaves the older logs as they were.
-    if file.standing != Standing::Live {
-        let initial = config.properties().get(keys::INITIAL_VERSION).and_then(|it| it.parse::<TableVersion>().ok());
-        if initial != Some(config.version()) {
-            return None;
-        }
     }
     let highest = if config.version().has_positions() { HeaderKey::PositionsBase } else { HeaderKey::BlockIdentifier };
     if let Some((key, _)) = header.entries().find(|(key, _)| !(0..=highest as i32).contains(key)) {

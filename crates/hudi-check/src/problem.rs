@@ -70,8 +70,8 @@ problems! {
     BadStat: Violation, "COMMIT-2", FIX_WRITER;
     LostFile: Violation, "COMMIT-2", RESTORE_DATA;
     LostArchivedFile: Violation, "QUERY-9", RESTORE_DATA;
-    LostOldFile: Violation, "COMMIT-2", "Restore the file from a backup. The current rows do not depend on it, only \
-        reads of earlier times.";
+    LostOldFile: Note, "QUERY-11", "The current rows do not depend on this file. To read earlier times, restore it \
+        from a backup.";
     WrongStat: Violation, "COMMIT-3", "If the file was replaced, restore it from a backup. Otherwise correct the \
         writer that made this commit.";
     WrongLogCount: Note, "TIME-8", "Readers do not use the count. If the file was replaced, restore it from a backup.";

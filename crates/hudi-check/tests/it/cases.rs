@@ -59,7 +59,7 @@ const IN_STRUCTURE: &[Expected] = &[
     ("v6-cow-archived-base-file-emptied", Violation, "QUERY-9", ".parquet"),
     ("v9-cow-base-file-removed", Violation, "COMMIT-2", ".parquet"),
     ("v8-cow-base-file-swapped", Violation, "COMMIT-2", ".parquet"),
-    ("v9-cow-superseded-base-files-damaged", Violation, "COMMIT-2", ".parquet"),
+    ("v9-cow-superseded-base-files-damaged", Note, "QUERY-11", ".parquet"),
     ("v6-mor-log-removed", Violation, "COMMIT-2", ".log."),
     ("v9-mor-log-cut-between-blocks", Violation, "COMMIT-2", ".log."),
     ("v6-mor-completed-file-removed", Violation, "COMMIT-8", ".log."),
