@@ -3,6 +3,7 @@
 mod bench;
 mod conformance;
 mod demo;
+mod fuzz;
 mod golden;
 mod test;
 mod tidy;
@@ -20,7 +21,7 @@ pub(crate) struct Chore {
 
 /// Every chore, in the order that the help lists them.
 pub(crate) const ALL: &[Chore] =
-    &[demo::CHORE, test::CHORE, tidy::CHORE, bench::CHORE, conformance::CHORE, golden::CHORE];
+    &[demo::CHORE, test::CHORE, tidy::CHORE, bench::CHORE, fuzz::CHORE, conformance::CHORE, golden::CHORE];
 
 fn refuse_arguments(args: &[String]) -> Result {
     match args.first() {

@@ -1,0 +1,40 @@
+//! The content of any file of the timeline, or an entry of an old archive as its schema, NUL, and its datum.
+#![no_main]
+
+use hudi_fuzz::{accepted, text_and_bytes};
+use hudi_schema::SchemaHistory;
+use hudi_timeline::{
+    Action, CleanSummary, CommitMetadata, InstantTime, RollbackPlan, ServicePlan, TableVersion, decode_archive_entries,
+    decode_archive_manifest,
+};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| check(data));
+
+fn check(data: &[u8]) {
+    if let Some(commit) = accepted(CommitMetadata::decode(data)) {
+        for version in [TableVersion::V6, TableVersion::V9] {
+            let encoded = commit.encode(Action::ReplaceCommit, version).unwrap();
+            assert_eq!(CommitMetadata::decode(&encoded).unwrap(), commit);
+        }
+        check_history(commit.extra(CommitMetadata::LATEST_SCHEMA), data);
+    }
+    if data.starts_with(b"Obj") {
+        if let Some(plan) = accepted(RollbackPlan::decode(data)) {
+            assert_eq!(RollbackPlan::decode(&plan.encode().unwrap()).unwrap(), plan);
+        }
+        accepted(ServicePlan::decode(data));
+        accepted(CleanSummary::decode(data));
+    } else if let Some((schema, datum)) = text_and_bytes(data) {
+        let actions = accepted(decode_archive_entries(schema, &[datum])).unwrap_or_default();
+        assert!(actions.iter().all(|action| action.instant.is_completed()));
+    } else {
+        accepted(decode_archive_manifest(data));
+        check_history(Some(r#"{"version_id":1,"fields":[{"id":5,"name":"id","type":"int"}]}"#), data);
+    }
+}
+
+fn check_history(latest: Option<&str>, saved: &[u8]) {
+    let Some(mut history) = latest.and_then(|text| accepted(SchemaHistory::new(text))) else { return };
+    accepted(history.add_saved(saved));
+    history.lineage(&InstantTime::beginning());
+}
