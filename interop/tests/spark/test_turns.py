@@ -13,7 +13,7 @@ from interop.harness.table import Kind, Table
 
 BLOOM_INDEX = {"hoodie.index.type": "BLOOM"}
 COMPACT_NOW = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
-PLAN_COMPACTION = {"hoodie.compact.schedule.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
+PLAN_COMPACTION = COMPACT_NOW | {"hoodie.compact.inline": "false", "hoodie.compact.schedule.inline": "true"}
 METADATA_TABLE = {"hoodie.metadata.enable": "true"}
 
 
@@ -132,10 +132,12 @@ def test_java_goes_on_after_we_roll_back_our_killed_write(hudi, java, kind, tmp_
     turns.ours("rolled our write back", plain_rows([0, 12], ts=3))
     assert next(instant["action"] for instant in hudi.timeline(table) if instant["requested"] >= killed) == "rollback"
 
-    # Java's archiver decodes every file that we put on the timeline.
+    # Java's archiver decodes our commits. On merge-on-read it waits for a compaction.
     archive = {"hoodie.keep.min.commits": "2", "hoodie.keep.max.commits": "3", "hoodie.cleaner.commits.retained": "1"}
-    turns.javas("upserted and archived", plain_rows([1, 13], ts=4), options=archive)
-    assert len([instant for instant in hudi.timeline(table) if instant["operation"]]) < 4
+    first = hudi.timeline(table)[0]
+    options = archive | (COMPACT_NOW if kind.type == "mor" else {})
+    turns.javas("upserted and archived", plain_rows([1, 13], ts=4), options=options)
+    assert first not in hudi.timeline(table)
 
 
 def test_each_side_runs_the_others_compaction(hudi, java, newest_version, tmp_path):
