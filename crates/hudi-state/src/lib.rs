@@ -26,6 +26,9 @@ mod listing;
 mod lock;
 mod markers;
 mod metadata_table;
+mod owner;
+mod process;
+mod renewal;
 mod store;
 
 pub use environment::{Environment, SystemEnvironment};

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use bytes::Bytes;
 use hudi_error::{Error, Result};
 
-use crate::{Entry, Sink, Source, Storage, Turn};
+use crate::{Entry, Sink, Source, Storage, Turn, Version};
 
 /// How the chosen call goes wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +92,30 @@ impl Storage for FaultyStorage {
 
     fn touch(&self, path: &str) -> Result<()> {
         self.change(path, || self.inner.touch(path))
+    }
+
+    fn renew(&self, path: &str) -> Result<()> {
+        self.change(path, || self.inner.renew(path))
+    }
+
+    fn has_versions(&self) -> bool {
+        self.inner.has_versions()
+    }
+
+    fn read_versioned(&self, path: &str) -> Result<Option<(Bytes, Version)>> {
+        self.inner.read_versioned(path)
+    }
+
+    fn put_if_version(&self, path: &str, bytes: &[u8], version: &Version) -> Result<bool> {
+        self.change(path, || self.inner.put_if_version(path, bytes, version))
+    }
+
+    fn check_conditional_puts(&self, dir: &str) -> Result<()> {
+        self.inner.check_conditional_puts(dir)
+    }
+
+    fn read(&self, path: &str) -> Result<Bytes> {
+        self.inner.read(path)
     }
 
     fn take_turn(&self) -> Result<Option<Box<dyn Turn>>> {

@@ -54,6 +54,15 @@ impl Entry {
     }
 }
 
+/// Names one state of a file, for [`Storage::put_if_version`]. Only the storage that gave it can interpret it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    /// The entity tag.
+    pub tag: Option<String>,
+    /// The generation, on a store that counts them.
+    pub generation: Option<String>,
+}
+
 /// An open file that is read by ranges.
 pub trait Source: Debug + Send + Sync {
     /// Its length in bytes.
@@ -74,6 +83,9 @@ pub trait Sink: Send {
 pub trait Turn: Debug + Send {}
 
 /// The files under one folder. Writing a file creates the folders above it.
+///
+/// A wrapper must forward every method but [`read_if_present`](Self::read_if_present). One that hides
+/// [`has_versions`](Self::has_versions) takes a different lock from writers that do not use it.
 pub trait Storage: Debug + Send + Sync {
     /// The folder's address, with no trailing slash, such as `file:/data/orders`.
     fn location(&self) -> String;
@@ -104,9 +116,36 @@ pub trait Storage: Debug + Send + Sync {
         Ok(())
     }
 
-    /// Creates an empty file or renews its modification time. It need not survive a power cut.
+    /// Creates an empty file, or renews the modification time of one that exists. It need not survive a power cut.
     fn touch(&self, path: &str) -> Result<()> {
-        self.put(path, &[])
+        if self.put_if_absent(path, &[])? { Ok(()) } else { self.renew(path) }
+    }
+
+    /// Renews a file's modification time and keeps its content. A missing file stays missing.
+    fn renew(&self, path: &str) -> Result<()> {
+        self.read_if_present(path)?.map_or(Ok(()), |content| self.put(path, &content))
+    }
+
+    /// Whether this is an object store, which has [`read_versioned`](Self::read_versioned) and
+    /// [`put_if_version`](Self::put_if_version).
+    fn has_versions(&self) -> bool {
+        false
+    }
+
+    /// A whole file and its version, or `None` if there is none.
+    fn read_versioned(&self, path: &str) -> Result<Option<(Bytes, Version)>> {
+        Err(Error::unsupported("this storage keeps no versions").in_file(path))
+    }
+
+    /// As [`put`](Self::put), if the file is still at `version`. Of several callers at once, at most one gets `true`.
+    fn put_if_version(&self, path: &str, _bytes: &[u8], _version: &Version) -> Result<bool> {
+        Err(Error::unsupported("this storage keeps no versions").in_file(path))
+    }
+
+    /// Fails if the storage ignores the conditions of puts, so that writers could not keep out of each other's way.
+    /// It may write and delete a file in `dir` to find out.
+    fn check_conditional_puts(&self, _dir: &str) -> Result<()> {
+        Ok(())
     }
 
     /// Waits for sole use of the whole folder. `None` means that this storage cannot arrange it.

@@ -119,6 +119,12 @@ impl Storage for LocalStorage {
         with_parents(&path, open).and_then(|file| file.set_modified(SystemTime::now())).map_err(failed(&path))
     }
 
+    fn renew(&self, path: &str) -> Result<()> {
+        let path = self.resolve(path)?;
+        let renewed = File::options().append(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        if_present(renewed).map(drop).map_err(failed(&path))
+    }
+
     /// Takes the kernel's advisory lock on the folder itself, so no file is left behind by a crash.
     fn take_turn(&self) -> Result<Option<Box<dyn Turn>>> {
         loop {

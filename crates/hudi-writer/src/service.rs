@@ -88,7 +88,7 @@ impl Service<'_> {
             .map(Instant::state)
             .filter(|state| *state != State::Completed && !is_running);
         let state = state.ok_or_else(|| Error::conflict(format!("another writer is running {time}, or has run it")))?;
-        let heartbeat = store.start_heartbeat(time)?;
+        let heartbeat = store.start_heartbeat(time, self.session.environment)?;
         if state == State::Requested {
             store.publish(&pending.as_inflight(), &[])?;
         }

@@ -41,7 +41,7 @@ impl<'a> Transaction<'a> {
 
         let locked = session.lock()?;
         let instant = Instant::new(locked.time.clone(), action);
-        let heartbeat = store.start_heartbeat(instant.requested())?;
+        let heartbeat = store.start_heartbeat(instant.requested(), session.environment)?;
         store.publish(&instant, &request)?;
         drop(locked);
         let transaction = Self { session, footprint, instant, _heartbeat: heartbeat };

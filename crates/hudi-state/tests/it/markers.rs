@@ -42,7 +42,7 @@ fn the_timeline_servers_lists_are_read_but_cannot_name_other_files() {
 #[test]
 fn a_heartbeat_lasts_until_it_is_dropped() {
     let (store, time) = (table(), "10".parse().unwrap());
-    let heartbeat = store.start_heartbeat(&time).unwrap();
+    let heartbeat = store.start_heartbeat(&time, &hudi_state::SystemEnvironment).unwrap();
     assert!(store.last_heartbeat(&time).unwrap().is_some() && store.is_own_heartbeat(&time).unwrap());
     drop(heartbeat);
     assert_eq!(store.last_heartbeat(&time).unwrap(), None);
