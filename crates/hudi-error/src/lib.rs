@@ -34,6 +34,8 @@ pub enum ErrorKind {
     NotFound,
     /// The storage failed or refused.
     Storage,
+    /// The caller asked for the work to stop.
+    Interrupted,
     /// A fault in this library.
     Internal,
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use hudi_error::{Error, Result};
 
-use crate::{Progress, Silent};
+use crate::{Interrupt, Progress, Silent};
 
 const DEFAULT_MEMORY: usize = 2 << 30;
 /// The working memory below which a further concurrent task is not started.
@@ -22,6 +22,7 @@ pub struct Resources {
     memory_limit: usize,
     spill_dir: PathBuf,
     progress: Arc<dyn Progress>,
+    interrupt: Interrupt,
 }
 
 impl Default for Resources {
@@ -32,6 +33,7 @@ impl Default for Resources {
             memory_limit: DEFAULT_MEMORY,
             spill_dir: std::env::temp_dir(),
             progress: Arc::new(Silent),
+            interrupt: Interrupt::default(),
         }
     }
 }
@@ -87,6 +89,11 @@ impl Resources {
         self.progress.as_ref()
     }
 
+    /// The flags by which work under these resources, or any clone of them, is stopped.
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+
     /// How many tasks run at once.
     pub fn lanes(&self) -> usize {
         self.threads.min(self.memory_limit / LANE_MEMORY).max(1)
@@ -101,6 +108,7 @@ impl Resources {
     ///
     /// After a failure no further task starts.
     pub fn run<T: Send, R: Send>(&self, tasks: Vec<T>, work: impl Fn(T) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let work = |task| self.interrupt.check().and_then(|()| work(task));
         let lanes = self.lanes().min(tasks.len());
         if lanes <= 1 {
             return tasks.into_iter().map(work).collect();

@@ -99,6 +99,22 @@ impl View {
         groups.into_values().filter_map(|files| self.slice(partition, files)).collect()
     }
 
+    /// The committed files of one file group, as its slices from oldest to newest, whether or not it was replaced.
+    ///
+    /// Logs that are older than every base file make the first. Those after a pending compaction stay in the last.
+    pub fn history<'a>(&self, files: &[&'a DataFile]) -> Vec<Vec<&'a DataFile>> {
+        let mut bases: Vec<_> = files.iter().filter(|it| it.name.is_base() && self.sees(it.name.instant())).collect();
+        bases.sort_unstable_by_key(|file| file.name.instant());
+        let by_instant = bases.chunk_by(|a, b| a.name.instant() == b.name.instant());
+        let mut slices: Vec<Vec<_>> = by_instant.map(|attempts| attempts.iter().map(|it| **it).collect()).collect();
+        let mut early = Vec::new();
+        for log in files.iter().filter(|file| !file.name.is_base()) {
+            let Some(time) = self.joins_at(log.name.instant()) else { continue };
+            slices.iter_mut().rfind(|slice| slice[0].name.instant() <= time).unwrap_or(&mut early).push(*log);
+        }
+        Some(early).filter(|logs| !logs.is_empty()).into_iter().chain(slices).collect()
+    }
+
     fn slice(&self, partition: &PartitionPath, mut files: Vec<&DataFile>) -> Option<FileSlice> {
         let file_id = files.first()?.name.file_id().clone();
         let group = (partition.to_string(), file_id.to_string());

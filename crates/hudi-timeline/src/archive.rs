@@ -2,9 +2,11 @@
 
 use hudi_error::{Classify, Result};
 use serde::Deserialize;
+use serde_json::{Value as Json, json};
 
+use crate::avro::{self, Encoder, optional, record, version_field};
 use crate::datum::Schema;
-use crate::{CommitMetadata, Instant, avro};
+use crate::{Action, CommitMetadata, Instant, State, clean, clustering, commit, compaction, rollback};
 
 /// A completed action that has left the active timeline.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,4 +54,69 @@ pub fn decode_archive_manifest(bytes: &[u8]) -> Result<Vec<String>> {
         name: String,
     }
     Ok(serde_json::from_slice::<Manifest>(bytes).or_malformed()?.files.into_iter().map(|file| file.name).collect())
+}
+
+/// The manifest that lists Parquet files with these names and sizes.
+pub fn encode_archive_manifest(files: &[(String, u64)]) -> Vec<u8> {
+    let files: Json = files.iter().map(|(name, size)| json!({"fileName": name, "fileLen": size})).collect();
+    json!({"files": files}).to_string().into_bytes()
+}
+
+/// The schema and the records of a block of a version 6 archive, with one record for each file of the timeline.
+///
+/// Content that does not decode is left out, since nothing could use it.
+pub fn encode_archive_entries(files: &[(Instant, &[u8])]) -> Result<(String, Vec<Vec<u8>>)> {
+    let schema = entry_schema();
+    let encoder = Encoder::new(&schema)?;
+    let encode = |(instant, content): &(Instant, &[u8])| {
+        let bare = json!({
+            "commitTime": instant.requested(),
+            "actionType": instant.action().as_str(),
+            "actionState": instant.state().as_str().to_uppercase(),
+            "stateTransitionTime": instant.requested(),
+            "version": 1,
+        });
+        let mut entry = bare.clone();
+        if let Some((field, value)) = entry_content(instant, content) {
+            entry[field] = value;
+        }
+        let container = encoder.encode(&entry).or_else(|_| encoder.encode(&bare))?;
+        Ok(avro::split(&container)?.1.to_vec())
+    };
+    Ok((avro::with_references(&schema).to_string(), files.iter().map(encode).collect::<Result<_>>()?))
+}
+
+fn entry_content(instant: &Instant, content: &[u8]) -> Option<(&'static str, Json)> {
+    let commit = |field| Some((field, CommitMetadata::decode(content).ok()?.to_record().ok()?));
+    let as_it_is = |field| Some((field, avro::decode(content).ok()?));
+    match (instant.action(), instant.state()) {
+        (Action::Commit | Action::DeltaCommit, _) => commit("hoodieCommitMetadata"),
+        (Action::ReplaceCommit, State::Requested) => as_it_is("hoodieRequestedReplaceMetadata"),
+        (Action::ReplaceCommit, State::Inflight) => commit("hoodieInflightReplaceMetadata"),
+        (Action::ReplaceCommit, State::Completed) => commit("hoodieReplaceCommitMetadata"),
+        (Action::Compaction | Action::LogCompaction, State::Requested) => as_it_is("hoodieCompactionPlan"),
+        (Action::Clean, State::Completed) => as_it_is("hoodieCleanMetadata"),
+        (Action::Clean, _) => as_it_is("hoodieCleanerPlan"),
+        (Action::Rollback, State::Completed) => as_it_is("hoodieRollbackMetadata"),
+        _ => None,
+    }
+}
+
+fn entry_schema() -> Json {
+    let fields = [
+        optional("hoodieCommitMetadata", commit::schema(false)),
+        optional("hoodieCleanMetadata", clean::result_schema()),
+        optional("hoodieRollbackMetadata", rollback::result_schema()),
+        optional("commitTime", "string"),
+        optional("actionType", "string"),
+        version_field(),
+        optional("hoodieCompactionPlan", compaction::plan_schema()),
+        optional("hoodieCleanerPlan", clean::plan_schema()),
+        optional("actionState", "string"),
+        optional("hoodieReplaceCommitMetadata", commit::schema(true)),
+        optional("hoodieRequestedReplaceMetadata", clustering::request_schema()),
+        optional("hoodieInflightReplaceMetadata", commit::schema(false)),
+        optional("stateTransitionTime", "string"),
+    ];
+    record("HoodieArchivedMetaEntry", fields)
 }

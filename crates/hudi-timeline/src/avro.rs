@@ -13,6 +13,12 @@ const SYNC_BYTES: usize = 16;
 
 /// The record in a container file.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let (schema, record) = split(bytes)?;
+    from_json(datum::Schema::parse(schema)?.decode(record)?)
+}
+
+/// A container file's schema, and its first block.
+pub(crate) fn split(bytes: &[u8]) -> Result<(&[u8], &[u8])> {
     let mut input = Input(bytes.strip_prefix(MAGIC).ok_or_else(|| Error::malformed("it is not an Avro file"))?);
     let mut schema = None;
     input.items(|input| {
@@ -26,7 +32,7 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         }
         Ok(())
     })?;
-    let schema = datum::Schema::parse(schema.ok_or_else(|| Error::malformed("the Avro file has no schema"))?)?;
+    let schema = schema.ok_or_else(|| Error::malformed("the Avro file has no schema"))?;
     let sync = input.take(SYNC_BYTES)?;
     if input.0.is_empty() || input.long()? <= 0 {
         return Err(Error::malformed("the Avro file holds no record"));
@@ -35,7 +41,7 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     if input.take(SYNC_BYTES)? != sync {
         return Err(Error::malformed("the Avro file's block does not end with its marker"));
     }
-    from_json(schema.decode(records)?)
+    Ok((schema, records))
 }
 
 /// Reads Java's JSON, in which a null field stands for an absent one.
@@ -57,36 +63,75 @@ fn drop_nulls(json: &mut Json) {
 
 /// A container file with one record. Fields that `record` lacks are null.
 pub(crate) fn encode(schema: &Json, record: &Json) -> Result<Vec<u8>> {
-    let schema = Schema::parse(schema.clone()).or_internal()?;
-    let mut writer = Writer::new(&schema, Vec::new()).or_internal()?;
-    writer.unvalidated_append_value(to_value(record, &schema)?).or_internal()?;
-    writer.into_inner().or_internal()
+    Encoder::new(schema)?.encode(record)
 }
 
-fn to_value(json: &Json, schema: &Schema) -> Result<Value> {
+/// Encodes records of one schema, in which a record type may be spelled out more than once.
+pub(crate) struct Encoder<'a> {
+    spelled_out: &'a Json,
+    schema: Schema,
+}
+
+impl<'a> Encoder<'a> {
+    pub(crate) fn new(spelled_out: &'a Json) -> Result<Self> {
+        Ok(Self { spelled_out, schema: Schema::parse(with_references(spelled_out)).or_internal()? })
+    }
+
+    pub(crate) fn encode(&self, record: &Json) -> Result<Vec<u8>> {
+        let mut writer = Writer::new(&self.schema, Vec::new()).or_internal()?;
+        writer.unvalidated_append_value(to_value(record, self.spelled_out)?).or_internal()?;
+        writer.into_inner().or_internal()
+    }
+}
+
+/// `schema` as Avro demands it, with each record type defined once and named after that.
+pub(crate) fn with_references(schema: &Json) -> Json {
+    fn visit(schema: &mut Json, seen: &mut Vec<Json>) {
+        if schema["type"] == "record" {
+            if seen.contains(&schema["name"]) {
+                *schema = schema["name"].take();
+                return;
+            }
+            seen.push(schema["name"].clone());
+        }
+        match schema {
+            Json::Array(items) => items.iter_mut().for_each(|item| visit(item, seen)),
+            Json::Object(fields) => fields.values_mut().for_each(|field| visit(field, seen)),
+            _ => {}
+        }
+    }
+    let mut schema = schema.clone();
+    visit(&mut schema, &mut Vec::new());
+    schema
+}
+
+fn to_value(json: &Json, schema: &Json) -> Result<Value> {
     let mismatch = || Error::internal(format!("{json} does not fit its Avro type"));
-    Ok(match (schema, json) {
-        (Schema::Union(union), _) => {
-            let mut branches = union.variants().iter().zip(0..);
-            let (branch, index) =
-                branches.find(|(it, _)| (**it == Schema::Null) == json.is_null()).ok_or_else(mismatch)?;
-            Value::Union(index, Box::new(to_value(json, branch)?))
+    if let Json::Array(branches) = schema {
+        let branch = branches.iter().zip(0..).find(|(it, _)| (**it == "null") == json.is_null());
+        let (branch, index) = branch.ok_or_else(mismatch)?;
+        return Ok(Value::Union(index, Box::new(to_value(json, branch)?)));
+    }
+    Ok(match (schema.as_str().or(schema["type"].as_str()).unwrap_or_default(), json) {
+        ("null", _) => Value::Null,
+        ("boolean", Json::Bool(flag)) => Value::Boolean(*flag),
+        ("int", _) => Value::Int(json.as_i64().and_then(|it| it.try_into().ok()).ok_or_else(mismatch)?),
+        ("long", _) => Value::Long(json.as_i64().ok_or_else(mismatch)?),
+        ("double", _) => Value::Double(json.as_f64().ok_or_else(mismatch)?),
+        ("string", Json::String(text)) => Value::String(text.clone()),
+        ("array", Json::Array(items)) => {
+            Value::Array(items.iter().map(|item| to_value(item, &schema["items"])).collect::<Result<_>>()?)
         }
-        (Schema::Null, _) => Value::Null,
-        (Schema::Boolean, Json::Bool(flag)) => Value::Boolean(*flag),
-        (Schema::Int, _) => Value::Int(json.as_i64().and_then(|it| it.try_into().ok()).ok_or_else(mismatch)?),
-        (Schema::Long, _) => Value::Long(json.as_i64().ok_or_else(mismatch)?),
-        (Schema::String, Json::String(text)) => Value::String(text.clone()),
-        (Schema::Array(array), Json::Array(items)) => {
-            Value::Array(items.iter().map(|item| to_value(item, &array.items)).collect::<Result<_>>()?)
-        }
-        (Schema::Map(map), Json::Object(entries)) => {
-            let entries = entries.iter().map(|(key, value)| Ok((key.clone(), to_value(value, &map.types)?)));
+        ("map", Json::Object(entries)) => {
+            let entries = entries.iter().map(|(key, value)| Ok((key.clone(), to_value(value, &schema["values"])?)));
             Value::Map(entries.collect::<Result<_>>()?)
         }
-        (Schema::Record(record), Json::Object(_)) => {
-            let fields = record.fields.iter().map(|it| Ok((it.name.clone(), to_value(&json[&it.name], &it.schema)?)));
-            Value::Record(fields.collect::<Result<_>>()?)
+        ("record", Json::Object(_)) => {
+            let field = |field: &Json| {
+                let name = field["name"].as_str().unwrap_or_default();
+                Ok((name.to_owned(), to_value(&json[name], &field["type"])?))
+            };
+            Value::Record(schema["fields"].as_array().into_iter().flatten().map(field).collect::<Result<_>>()?)
         }
         _ => return Err(mismatch()),
     })

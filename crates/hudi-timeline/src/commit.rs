@@ -98,14 +98,16 @@ impl CommitMetadata {
         if !version.has_completion_times() {
             return serde_json::to_vec_pretty(self).or_internal();
         }
+        let replaces = action.completes_as() == Action::ReplaceCommit;
+        avro::encode(&schema(replaces), &self.to_record()?)
+    }
+
+    /// As a record of either Avro schema.
+    pub(crate) fn to_record(&self) -> Result<Json> {
         let mut json = serde_json::to_value(self).or_internal()?;
         json["version"] = 1.into();
-        let replaces = action.completes_as() == Action::ReplaceCommit;
-        if replaces {
-            json["partitionToReplaceFileIds"] =
-                serde_json::to_value(&self.partition_to_replace_file_ids).or_internal()?;
-        }
-        avro::encode(&schema(replaces), &json)
+        json["partitionToReplaceFileIds"] = serde_json::to_value(&self.partition_to_replace_file_ids).or_internal()?;
+        Ok(json)
     }
 
     /// A value of [`extra_metadata`](Self::extra_metadata) that is not empty.
@@ -133,7 +135,7 @@ impl CommitMetadata {
     }
 }
 
-fn schema(replaces: bool) -> Json {
+pub(crate) fn schema(replaces: bool) -> Json {
     let of_type =
         |kind: &'static str, names: &'static [&'static str]| names.iter().map(move |name| optional(name, kind));
     let stat = of_type("string", &["fileId", "path", "prevCommit"])

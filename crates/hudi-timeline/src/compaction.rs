@@ -2,7 +2,7 @@
 
 use hudi_error::Result;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::InstantTime;
 use crate::avro::{self, array, map, optional, record, version_field};
@@ -28,6 +28,11 @@ pub struct CompactionOperation {
 
 /// The requested file of a compaction.
 pub fn encode_compaction_plan(operations: &[CompactionOperation]) -> Result<Vec<u8>> {
+    let plan = json!({"operations": operations, "extraMetadata": {}, "version": PLAN_VERSION});
+    avro::encode(&plan_schema(), &plan)
+}
+
+pub(crate) fn plan_schema() -> Json {
     let operation = [
         optional("baseInstantTime", "string"),
         optional("deltaFilePaths", array("string")),
@@ -41,6 +46,5 @@ pub fn encode_compaction_plan(operations: &[CompactionOperation]) -> Result<Vec<
         optional("extraMetadata", map("string")),
         version_field(),
     ];
-    let plan = json!({"operations": operations, "extraMetadata": {}, "version": PLAN_VERSION});
-    avro::encode(&record("HoodieCompactionPlan", fields), &plan)
+    record("HoodieCompactionPlan", fields)
 }

@@ -13,6 +13,7 @@ keys! {
     TYPE = "hoodie.table.type";
     VERSION = "hoodie.table.version";
     INITIAL_VERSION = "hoodie.table.initial.version";
+    CREATED_BY = "hoodie.table.created.by";
     CHECKSUM = "hoodie.table.checksum";
     CREATE_SCHEMA = "hoodie.table.create.schema";
     BASE_FILE_FORMAT = "hoodie.table.base.file.format";

@@ -19,6 +19,8 @@
 
 mod archive;
 mod avro;
+mod clean;
+mod clustering;
 mod commit;
 mod compaction;
 mod config;
@@ -28,11 +30,16 @@ pub mod keys;
 mod merge;
 mod plans;
 mod properties;
+mod restore;
 mod rollback;
 mod time;
 mod timeline;
 
-pub use archive::{ArchivedAction, decode_archive_entries, decode_archive_manifest};
+pub use archive::{
+    ArchivedAction, decode_archive_entries, decode_archive_manifest, encode_archive_entries, encode_archive_manifest,
+};
+pub use clean::CleanPlan;
+pub use clustering::{ClusteringGroup, ClusteringInput, ClusteringPlan};
 pub use commit::{CommitMetadata, WriteStat};
 pub use compaction::{CompactionOperation, encode_compaction_plan};
 pub use config::{TableConfig, TableType, TableVersion};
@@ -40,6 +47,7 @@ pub use instant::{Action, Instant, InstantFileName, State};
 pub use merge::{MergeConfig, MergeMode, PartialMode};
 pub use plans::{CleanSummary, PlannedGroup, ServicePlan, encode_replace_request};
 pub use properties::Properties;
+pub use restore::{RestorePlan, Savepoint};
 pub use rollback::{RollbackPlan, RollbackRequest};
 pub use time::{InstantTime, TimelineZone};
 pub use timeline::Timeline;

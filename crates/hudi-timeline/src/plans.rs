@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::InstantTime;
-use crate::avro::{self, map, optional, record, version_field};
+use crate::{avro, clustering};
 
 /// A file group that a pending service will rewrite.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -49,9 +49,8 @@ impl ServicePlan {
 
 /// The requested file of a replace commit that is not a clustering.
 pub fn encode_replace_request(operation: &str) -> Result<Vec<u8>> {
-    let fields = [optional("operationType", "string"), optional("extraMetadata", map("string")), version_field()];
     let request = json!({"operationType": operation, "extraMetadata": {}, "version": 1});
-    avro::encode(&record("HoodieRequestedReplaceMetadata", fields), &request)
+    avro::encode(&clustering::request_schema(), &request)
 }
 
 /// The result of a clean.

@@ -39,9 +39,9 @@ pub struct RollbackPlan {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct WireInstant {
-    commit_time: String,
-    action: String,
+pub(crate) struct WireInstant {
+    pub(crate) commit_time: String,
+    pub(crate) action: String,
 }
 
 impl RollbackPlan {
@@ -80,6 +80,10 @@ impl RollbackPlan {
     ///
     /// `rollback_logs` has the partition, full path and size of each file written to hold a rollback block.
     pub fn encode_result(&self, time: &InstantTime, rollback_logs: &[(String, String, u64)]) -> Result<Vec<u8>> {
+        avro::encode(&result_schema(), &self.result(time, rollback_logs))
+    }
+
+    pub(crate) fn result(&self, time: &InstantTime, rollback_logs: &[(String, String, u64)]) -> Json {
         let mut by_partition = BTreeMap::<&str, Vec<&RollbackRequest>>::new();
         self.requests.iter().for_each(|it| by_partition.entry(&it.partition_path).or_default().push(it));
         let partitions = by_partition.into_iter().map(|(path, requests)| {
@@ -94,7 +98,7 @@ impl RollbackPlan {
             });
             (path, result)
         });
-        let result = json!({
+        json!({
             "startRollbackTime": time,
             "timeTakenInMillis": 0,
             "totalFilesDeleted": self.requests.iter().map(|it| it.files_to_be_deleted.len()).sum::<usize>(),
@@ -102,8 +106,7 @@ impl RollbackPlan {
             "partitionMetadata": partitions.collect::<Json>(),
             "version": 1,
             "instantsRollback": [self.wire_target()],
-        });
-        avro::encode(&result_schema(), &result)
+        })
     }
 
     fn wire_target(&self) -> WireInstant {
@@ -111,11 +114,11 @@ impl RollbackPlan {
     }
 }
 
-fn instant_schema() -> Json {
+pub(crate) fn instant_schema() -> Json {
     record("HoodieInstantInfo", [required("commitTime", "string"), required("action", "string")])
 }
 
-fn result_schema() -> Json {
+pub(crate) fn result_schema() -> Json {
     let partition = [
         required("partitionPath", "string"),
         required("successDeleteFiles", array("string")),

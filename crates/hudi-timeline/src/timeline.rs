@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Action, Instant, InstantTime};
+use crate::{Action, Instant, InstantTime, State};
 
 /// Each action of a table in its furthest state, ordered by requested time.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,6 +31,19 @@ impl Timeline {
     /// The actions that have not completed.
     pub fn pending(&self) -> impl Iterator<Item = &Instant> {
         self.instants.iter().filter(|instant| !instant.is_completed())
+    }
+
+    /// The instants of one action, in any state.
+    pub fn of(&self, action: Action) -> impl DoubleEndedIterator<Item = &Instant> {
+        self.instants.iter().filter(move |instant| instant.action() == action)
+    }
+
+    /// The state that `instant`'s action has reached here, unless it is absent.
+    pub fn state_of(&self, instant: &Instant) -> Option<State> {
+        let is_same = |it: &&Instant| {
+            it.requested() == instant.requested() && it.action().completes_as() == instant.action().completes_as()
+        };
+        self.instants.iter().find(is_same).map(Instant::state)
     }
 
     /// The data-writing action that was requested at `time`, in any state.
