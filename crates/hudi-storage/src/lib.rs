@@ -12,9 +12,18 @@
 //! # Ok::<(), hudi_error::Error>(())
 //! ```
 
+mod address;
+#[cfg(feature = "cloud")]
+mod cloud;
+mod coalesce;
 mod faulty;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod local;
 mod object;
+mod path;
+mod per_process;
+mod runtime;
 
 use std::fmt::Debug;
 use std::ops::Range;
@@ -24,9 +33,11 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use hudi_error::{Error, ErrorKind, Result};
 
+pub use address::open;
 pub use faulty::{Fault, FaultyStorage};
 pub use local::LocalStorage;
 pub use object::ObjectStorage;
+pub use path::join;
 
 /// A file or folder in a listing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,7 +119,7 @@ pub trait Storage: Debug + Send + Sync {
     /// Deletes a file, if it exists.
     fn delete(&self, path: &str) -> Result<()>;
 
-    /// Deletes a folder and all that is in it, if it exists.
+    /// Deletes a folder below this one and all that is in it, if it exists.
     fn delete_dir(&self, dir: &str) -> Result<()>;
 
     /// Makes an empty folder, where the storage has such a thing.
@@ -143,7 +154,7 @@ pub trait Storage: Debug + Send + Sync {
     }
 
     /// Fails if the storage ignores the conditions of puts, so that writers could not keep out of each other's way.
-    /// It may write and delete a file in `dir` to find out.
+    /// It may leave an empty file in `dir`.
     fn check_conditional_puts(&self, _dir: &str) -> Result<()> {
         Ok(())
     }
@@ -177,29 +188,6 @@ impl Source for Bytes {
         check_range(&range, self.size())?;
         Ok(self.slice(range.start as usize..range.end as usize))
     }
-}
-
-/// Opens a local path or a `file:` URL.
-pub fn open(location: &str) -> Result<Arc<dyn Storage>> {
-    if location.is_empty() {
-        return Err(Error::invalid_input("the table's path is empty"));
-    }
-    if location.starts_with("file:/") {
-        let path = url::Url::parse(location).ok().and_then(|url| url.to_file_path().ok());
-        let path = path.ok_or_else(|| Error::invalid_input(format!("`{location}` is not the URL of a local path")))?;
-        return Ok(Arc::new(LocalStorage::new(path)?));
-    }
-    match location.split_once("://") {
-        Some((scheme, _)) if scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
-            Err(Error::unsupported(format!("`{scheme}://` storage is not supported; use a local path")))
-        }
-        _ => Ok(Arc::new(LocalStorage::new(location)?)),
-    }
-}
-
-/// Joins two relative paths, either of which may be empty.
-pub fn join(dir: &str, name: &str) -> String {
-    if dir.is_empty() || name.is_empty() { format!("{dir}{name}") } else { format!("{dir}/{name}") }
 }
 
 fn check_range(range: &Range<u64>, size: u64) -> Result<()> {

@@ -104,7 +104,7 @@ impl Storage for LocalStorage {
     }
 
     fn delete_dir(&self, dir: &str) -> Result<()> {
-        let dir = self.resolve(dir)?;
+        let dir = self.resolve(crate::path::below(dir)?)?;
         if_present(fs::remove_dir_all(&dir)).map(drop).map_err(failed(&dir))
     }
 
@@ -183,14 +183,24 @@ struct LocalSink {
     path: PathBuf,
 }
 
+impl LocalSink {
+    /// A file that has filled the disk gives its space back, since rolling its write back needs some.
+    fn failed(&self, cause: io::Error) -> Error {
+        if matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
+            let _ = fs::remove_file(&self.path);
+        }
+        failed(&self.path)(cause)
+    }
+}
+
 impl Sink for LocalSink {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(failed(&self.path))
+        self.file.write_all(bytes).map_err(|cause| self.failed(cause))
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         let synced = self.file.flush().and_then(|()| self.file.get_ref().sync_all());
-        synced.and_then(|()| sync_parent(&self.path)).map_err(failed(&self.path))
+        synced.and_then(|()| sync_parent(&self.path)).map_err(|cause| self.failed(cause))
     }
 }
 

@@ -121,3 +121,29 @@ fn a_path_cannot_leave_the_folder() {
         }
     });
 }
+
+#[test]
+fn neither_an_absolute_path_nor_the_folder_itself_can_be_deleted() {
+    on_each(|storage| {
+        storage.put("kept", b"x").unwrap();
+        let absolute = format!("/{}/kept", storage.location().split_once(":/").unwrap().1);
+        assert_eq!(storage.delete(&absolute).unwrap_err().kind(), ErrorKind::InvalidInput);
+        for dir in ["", ".", "a/.."] {
+            assert_eq!(storage.delete_dir(dir).unwrap_err().kind(), ErrorKind::InvalidInput, "{dir}");
+        }
+        assert_eq!(names(storage, ""), ["kept:1"]);
+    });
+}
+
+#[test]
+fn renewing_keeps_the_content_and_revives_nothing() {
+    on_each(|storage| {
+        storage.put("f", b"owner").unwrap();
+        let modified = || storage.list("").unwrap()[0].modified;
+        let before = modified();
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        ["f", "gone"].iter().for_each(|path| storage.renew(path).unwrap());
+        assert!(modified() > before);
+        assert_eq!(names(storage, ""), ["f:5"]);
+    });
+}

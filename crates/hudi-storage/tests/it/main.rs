@@ -4,3 +4,4 @@
 mod contract;
 mod faulty;
 mod local;
+mod object;

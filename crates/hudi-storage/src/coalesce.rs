@@ -1,0 +1,145 @@
+//! Serves the many small reads of a remote file from few requests.
+//!
+//! A small read fetches a window that starts there, or one that ends with the file, which takes in a Parquet footer or
+//! the whole of a small file. All files share one set of windows, so that memory does not grow with their number.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use hudi_error::Result;
+
+use crate::{Source, check_range};
+
+const WINDOW_BYTES: u64 = 512 << 10;
+const WINDOWS: usize = 64;
+
+/// A large read is made of requests of this size, so that one time limit suits every request.
+const REQUEST_BYTES: u64 = 8 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Coalesced<S> {
+    remote: S,
+    id: u64,
+}
+
+struct Window {
+    file: u64,
+    start: u64,
+    bytes: Bytes,
+}
+
+impl Window {
+    fn part(&self, range: &Range<u64>) -> Option<&[u8]> {
+        self.bytes.get(range.start.checked_sub(self.start)? as usize..(range.end - self.start) as usize)
+    }
+}
+
+impl<S: Source> Coalesced<S> {
+    pub(crate) fn new(remote: S) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { remote, id: NEXT.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    /// A copy, as a slice would keep its window in memory.
+    fn remembered(&self, range: &Range<u64>) -> Option<Bytes> {
+        let mut windows = windows();
+        let at = windows.iter().position(|window| window.file == self.id && window.part(range).is_some())?;
+        let window = windows.remove(at)?;
+        let bytes = window.part(range).map(Bytes::copy_from_slice);
+        windows.push_front(window);
+        bytes
+    }
+
+    fn read_small(&self, range: &Range<u64>) -> Result<Bytes> {
+        let start = range.start.min(self.size().saturating_sub(WINDOW_BYTES));
+        let bytes = self.remote.read_range(start..self.size().min(start + WINDOW_BYTES))?;
+        let wanted = Bytes::copy_from_slice(&bytes.read_range(range.start - start..range.end - start)?);
+        let mut windows = windows();
+        windows.truncate(WINDOWS - 1);
+        windows.push_front(Window { file: self.id, start, bytes });
+        Ok(wanted)
+    }
+
+    fn read_large(&self, range: &Range<u64>) -> Result<Bytes> {
+        let mut bytes = Vec::with_capacity((range.end - range.start) as usize);
+        for start in range.clone().step_by(REQUEST_BYTES as usize) {
+            bytes.extend_from_slice(&self.remote.read_range(start..range.end.min(start + REQUEST_BYTES))?);
+        }
+        Ok(bytes.into())
+    }
+}
+
+impl<S: Source> Source for Coalesced<S> {
+    fn size(&self) -> u64 {
+        self.remote.size()
+    }
+
+    fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
+        check_range(&range, self.size())?;
+        match range.end - range.start {
+            0 => Ok(Bytes::new()),
+            length if length <= WINDOW_BYTES => self.remembered(&range).map_or_else(|| self.read_small(&range), Ok),
+            length if length <= REQUEST_BYTES => self.remote.read_range(range),
+            _ => self.read_large(&range),
+        }
+    }
+}
+
+impl<S> Drop for Coalesced<S> {
+    fn drop(&mut self) {
+        windows().retain(|window| window.file != self.id);
+    }
+}
+
+/// The most recently used comes first.
+fn windows() -> MutexGuard<'static, VecDeque<Window>> {
+    static WINDOWS: Mutex<VecDeque<Window>> = Mutex::new(VecDeque::new());
+    WINDOWS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug)]
+    struct Counted(Bytes, AtomicU64);
+
+    impl Source for Counted {
+        fn size(&self) -> u64 {
+            self.0.size()
+        }
+
+        fn read_range(&self, range: Range<u64>) -> Result<Bytes> {
+            self.1.fetch_add(1, Ordering::SeqCst);
+            self.0.read_range(range)
+        }
+    }
+
+    fn requests(size: u64, reads: impl IntoIterator<Item = Range<u64>>) -> Result<u64> {
+        let bytes = Bytes::from((0..=250).collect::<Vec<u8>>().repeat(size as usize / 251 + 1)).slice(..size as usize);
+        let source = Coalesced::new(Counted(bytes.clone(), AtomicU64::new(0)));
+        for range in reads {
+            assert!(source.read_range(range.clone())? == bytes.read_range(range)?);
+        }
+        Ok(source.remote.1.load(Ordering::SeqCst))
+    }
+
+    #[test]
+    fn neighbouring_reads_share_a_request() -> Result<()> {
+        const SIZE: u64 = 4 * WINDOW_BYTES;
+        assert_eq!(requests(1000, [992..1000, 500..992, 0..4, 7..7])?, 1);
+        assert_eq!(requests(SIZE, [SIZE - 8..SIZE, SIZE - 9000..SIZE - 8])?, 1);
+        assert_eq!(requests(SIZE, (0..SIZE).step_by(4096).map(|start| start..start + 4096))?, 4);
+        assert_eq!(requests(SIZE, [0..1, WINDOW_BYTES - 1..WINDOW_BYTES + 1, 5..9])?, 2);
+        Ok(())
+    }
+
+    #[test]
+    fn a_large_read_is_split() -> Result<()> {
+        assert_eq!(requests(3 * REQUEST_BYTES, [1..REQUEST_BYTES + 1, 1..2 * REQUEST_BYTES + 2])?, 1 + 3);
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+"""Real storage servers, started on loopback for the length of a test run."""

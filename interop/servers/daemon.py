@@ -1,0 +1,54 @@
+"""Runs a server process until a block ends."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+LOOPBACK = "127.0.0.1"
+_START_SECONDS = 240
+
+
+@dataclass(frozen=True)
+class Daemon:
+    """A running process, and the file that takes its output."""
+
+    process: subprocess.Popen[bytes]
+    log: Path
+
+    def output(self) -> str:
+        """Return what it has printed."""
+        return self.log.read_text(errors="replace")
+
+
+def free_port() -> int:
+    """Return a loopback port that nothing listens on."""
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def daemon(command: list[str], log: Path, environment: Mapping[str, str] | None = None) -> Iterator[Daemon]:
+    """Start `command` in the folder of `log`, and kill it afterwards."""
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            command, cwd=log.parent, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    try:
+        yield Daemon(process, log)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def wait_until(is_ready: Callable[[], bool], *daemons: Daemon) -> None:
+    """Wait for a ready sign. If none comes, raise with the end of the servers' output."""
+    deadline = time.monotonic() + _START_SECONDS
+    while not is_ready():
+        if time.monotonic() > deadline or any(each.process.poll() is not None for each in daemons):
+            outputs = "\n".join(f"{each.log}:\n{each.output()[-3000:]}" for each in daemons)
+            raise RuntimeError(f"a server did not start\n{outputs}")
+        time.sleep(0.1)
