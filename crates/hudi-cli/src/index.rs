@@ -2,6 +2,7 @@
 
 use hudi_table::Table;
 
+use crate::failure::tell;
 use crate::{Outcome, report};
 
 const EXAMPLES: &str = "\
@@ -12,6 +13,10 @@ Examples:
     hudi index drop lake/users column_stats
 
 No rows are lost. When Java next writes, it rebuilds the indexes that its settings enable.";
+
+const RECORD_INDEX: &str = "record_index";
+const KEYS_WERE_GLOBAL: &str = "warning: the record index may have kept each key unique in the whole table; writes \
+    here keep it unique only within a partition, so a row whose partition value changes will be in both";
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -33,6 +38,9 @@ pub(crate) enum Command {
 pub(crate) fn run(command: Command) -> Outcome {
     let Command::Drop { table, name, json } = command;
     let dropped = Table::at(&table)?.drop_index(&name)?;
+    if dropped.iter().any(|name| name == RECORD_INDEX) {
+        tell(KEYS_WERE_GLOBAL);
+    }
     let sentence = || {
         if dropped.is_empty() {
             "the table has no indexes".to_owned()

@@ -91,6 +91,11 @@ pub(crate) fn run(args: &Args) -> Outcome {
         return Err(Failure::Error("change queries are not supported; --since gives the rows that changed".to_owned()));
     }
     let (format, to_terminal) = (args.format(), args.output.is_none() && stdout().is_terminal());
+    if args.checkpoint.is_some() && format == OutputFormat::Table {
+        let cause =
+            "--checkpoint would pass the rows that --format table leaves out; use csv, jsonl, parquet or arrow\n";
+        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, cause).exit();
+    }
     if to_terminal && format.is_binary() {
         return Err(Failure::Error("that format is binary; give --output FILE, or redirect the output".to_owned()));
     }

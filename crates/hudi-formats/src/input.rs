@@ -59,7 +59,8 @@ impl Batches for NoBatches {
     }
 }
 
-/// One file as a stream of batches. Its schema has the file's columns in the file's order, all nullable.
+/// One file as a stream of batches. Its schema has the file's columns in the file's order, all nullable. A column of
+/// text that has neither a given type nor a value has Arrow's null type.
 ///
 /// Errors are [`ArrowError::ExternalError`] holding an [`Error`], and the stream ends after one. Parquet is decoded
 /// on the current Rayon pool, so do not call `next` while holding a lock that the pool's tasks take.

@@ -37,7 +37,14 @@ impl Names {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&str> {
-        self.exact.get(name).or_else(|| self.folded.get(&fold(name))?.as_ref()).map(String::as_str)
+        let respelled = || {
+            let known = self.folded.get(&fold(name))?.as_ref()?;
+            // `price $` is not `price €`, although a table would have `price__` for either.
+            let is_other =
+                signs(known).next().is_some() && signs(name).next().is_some() && signs(known).ne(signs(name));
+            (!is_other).then_some(known)
+        };
+        self.exact.get(name).or_else(respelled).map(String::as_str)
     }
 
     /// The known spelling of `name`, or `name` itself.
@@ -50,4 +57,9 @@ impl Names {
 fn fold(name: &str) -> String {
     let folded = name.trim().to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_");
     if folded.starts_with(|c: char| c.is_ascii_digit()) { format!("_{folded}") } else { folded }
+}
+
+/// The characters of a name that are neither in its words nor between them.
+fn signs(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| !(c.is_alphanumeric() || c.is_whitespace() || matches!(c, '_' | '-' | '.')))
 }

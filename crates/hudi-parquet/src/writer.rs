@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, DictionaryArray, Int8Array, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, Int8Array, StringArray, StringBuilder};
 use arrow::datatypes::{DataType, Schema};
 use hudi_error::{Classify, Error, ErrorKind, Result};
 use hudi_schema::{adapt_column, meta};
@@ -187,7 +187,7 @@ fn encode_column(
 }
 
 fn keys_of(layout: &FileLayout, chunk: &Chunk, source: Option<(&ParquetFile, &RowGroup)>) -> Result<Vec<StringArray>> {
-    let text = |values: &ArrayRef| Ok(adapt_column(values, &DataType::Utf8)?.as_string().clone());
+    let text = |values: &ArrayRef| Ok(detached(adapt_column(values, &DataType::Utf8)?.as_string()));
     match (chunk, source) {
         (Chunk::Values(arrays), _) => arrays.iter().map(text).collect(),
         (Chunk::Copy, None) => Ok(Vec::new()),
@@ -196,4 +196,12 @@ fn keys_of(layout: &FileLayout, chunk: &Chunk, source: Option<(&ParquetFile, &Ro
             file.scan(&key_column).in_groups([group.clone()]).batches()?.map(|batch| text(batch?.column(0))).collect()
         }
     }
+}
+
+/// A copy of `keys`. They are kept until the file ends, and may share their buffer with every column of a large batch.
+fn detached(keys: &StringArray) -> StringArray {
+    let bytes = keys.value_offsets()[keys.len()] - keys.value_offsets()[0];
+    let mut copy = StringBuilder::with_capacity(keys.len(), bytes as usize);
+    copy.extend(keys);
+    copy.finish()
 }

@@ -20,13 +20,23 @@ fn is_java_letter(c: char) -> bool {
     c.len_utf16() == 1 && letters.contains(&get_general_category(c))
 }
 
-/// The position of the field called `name`, or failing that of one that differs only in letter case or in
-/// characters that cannot be stored.
+/// What two spellings of one name have in common: they differ only in letter case and in what cannot be stored.
+pub fn folded_name(name: &str) -> String {
+    storable_name(name).to_lowercase()
+}
+
+/// The position of the field called `name`, or failing that of the only one that is [spelled alike](folded_name).
 pub fn find_field(fields: &Fields, name: &str) -> Option<usize> {
     fields.iter().position(|field| field.name() == name).or_else(|| {
-        let wanted = storable_name(name).to_lowercase();
-        fields.iter().position(|field| storable_name(field.name()).to_lowercase() == wanted)
+        let mut alike = spelled_like(fields, name);
+        alike.next().filter(|_| alike.next().is_none())
     })
+}
+
+/// The positions of the fields whose names fold as `name` does.
+pub(crate) fn spelled_like(fields: &Fields, name: &str) -> impl Iterator<Item = usize> {
+    let wanted = folded_name(name);
+    (0..fields.len()).filter(move |index| folded_name(fields[*index].name()) == wanted)
 }
 
 /// The positions that lead to `path`: a column's name, or `column.field` for a field inside a struct.
@@ -51,6 +61,18 @@ fn locate<'a>(schema: &'a Schema, path: &str) -> Result<(Vec<usize>, &'a DataTyp
 /// The position of the column that holds `path`.
 pub fn root_of(schema: &Schema, path: &str) -> Result<usize> {
     Ok(locate(schema, path)?.0[0])
+}
+
+/// `path`, with each of its names spelled as in `schema`.
+pub fn stored_path(schema: &Schema, path: &str) -> Result<String> {
+    let (mut fields, mut names) = (schema.fields(), Vec::new());
+    for step in locate(schema, path)?.0 {
+        names.push(fields[step].name().as_str());
+        if let DataType::Struct(inner) = fields[step].data_type() {
+            fields = inner;
+        }
+    }
+    Ok(names.join("."))
 }
 
 /// The type of the column or struct field at `path`.

@@ -6,20 +6,23 @@ use arrow::datatypes::{DataType, Decimal128Type, Fields, SchemaRef};
 use arrow::util::display::array_value_to_string;
 use hudi_error::{Classify, Error, Result};
 
-use crate::reshape::{self, Lineage};
+use crate::hidden::Hidden;
+use crate::reshape::{self, Lineage, Rule};
 use crate::{stored, type_name};
+
+const INCOMING: Rule = Rule { scalar: exactly, takes_spellings: true };
 
 /// Incoming rows in the `target` schema, which has [evolved](crate::TableSchema::evolve) to hold them.
 ///
 /// Columns that they lack are null. A value that would be rounded or cut is an error that names its row.
 pub fn conform(batch: &RecordBatch, target: &SchemaRef) -> Result<RecordBatch> {
-    let conformed = reshape::batch(batch, target, &Lineage::default(), exactly)?;
-    check_fields(target.fields(), conformed.columns()).map(|()| conformed)
+    let conformed = reshape::batch(batch, target, &Lineage::default(), INCOMING)?;
+    check_fields(target.fields(), conformed.columns(), &Hidden::default()).map(|()| conformed)
 }
 
 /// As [`conform`], for one column.
 pub fn conform_column(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
-    reshape::array(values, target, &Lineage::default(), exactly)
+    reshape::column(values, target, INCOMING)
 }
 
 fn exactly(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
@@ -41,30 +44,33 @@ fn exactly(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
         .map_or(Ok(converted), |row| Err(does_not_fit(values, row, target)))
 }
 
-fn check_fields(fields: &Fields, columns: &[ArrayRef]) -> Result<()> {
+fn check_fields(fields: &Fields, columns: &[ArrayRef], hidden: &Hidden) -> Result<()> {
     fields
         .iter()
         .zip(columns)
-        .try_for_each(|(field, column)| check_precision(column).map_err(|error| error.in_column(field.name())))
+        .try_for_each(|(field, column)| check_precision(column, hidden).map_err(|error| error.in_column(field.name())))
 }
 
 /// Arrow does not hold a decimal to its precision, and a file would silently cut the excess digits.
-fn check_precision(values: &ArrayRef) -> Result<()> {
+fn check_precision(values: &ArrayRef, hidden: &Hidden) -> Result<()> {
     let within = |offsets: &[i32], items: &ArrayRef| {
         let (start, end) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
         let owner = |item: u64| offsets.partition_point(|offset| *offset as u64 <= start as u64 + item) as u64 - 1;
-        check_precision(&items.slice(start, end - start)).map_err(|error| error.map_row(owner))
+        check_precision(&items.slice(start, end - start), &hidden.in_items(values, offsets))
+            .map_err(|error| error.map_row(owner))
     };
     match values.data_type() {
-        DataType::List(_) => return within(values.as_list::<i32>().offsets(), values.as_list::<i32>().values()),
-        DataType::Map(..) => return within(values.as_map().offsets(), values.as_map().values()),
-        DataType::Struct(fields) => return check_fields(fields, values.as_struct().columns()),
-        _ => {}
+        DataType::List(_) => within(values.as_list::<i32>().offsets(), values.as_list::<i32>().values()),
+        DataType::Map(..) => within(values.as_map().offsets(), values.as_map().values()),
+        DataType::Struct(fields) => check_fields(fields, values.as_struct().columns(), &hidden.in_fields(values)),
+        DataType::Decimal128(precision, _) => {
+            let (shown, limit) = (hidden.blank(values)?, 10_u128.saturating_pow((*precision).into()));
+            let mut decimals = shown.as_primitive::<Decimal128Type>().iter();
+            let excess = decimals.position(|value| value.is_some_and(|value| value.unsigned_abs() >= limit));
+            excess.map_or(Ok(()), |row| Err(does_not_fit(values, row, values.data_type())))
+        }
+        _ => Ok(()),
     }
-    let Some(decimals) = values.as_primitive_opt::<Decimal128Type>() else { return Ok(()) };
-    let limit = 10_u128.saturating_pow(decimals.precision().into());
-    let excess = decimals.iter().position(|value| value.is_some_and(|value| value.unsigned_abs() >= limit));
-    excess.map_or(Ok(()), |row| Err(does_not_fit(values, row, values.data_type())))
 }
 
 fn does_not_fit(values: &ArrayRef, row: usize, target: &DataType) -> Error {

@@ -1,10 +1,58 @@
 //! Growing a table's schema so that it holds a batch.
 
-use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Field, Fields, TimeUnit};
+use std::sync::Arc;
+
+use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Field, FieldRef, Fields, TimeUnit};
 use hudi_error::{Error, Result};
 
 use crate::avro::{AvroType, Fixed, MAX_DEPTH, Nulls, Record, RecordField};
+use crate::columns::spelled_like;
 use crate::{find_field, storable_name, type_name};
+
+/// `fields`, with the type that `others` have wherever their own is null, which says only that no value was seen.
+pub fn with_types_of(fields: &Fields, others: &Fields) -> Fields {
+    let fill = |field: &FieldRef| {
+        let other = is_untyped(field.data_type()).then(|| find_field(others, field.name())).flatten();
+        other.map_or_else(|| field.clone(), |other| with_type_of(field, others[other].data_type()))
+    };
+    fields.iter().map(fill).collect()
+}
+
+fn with_type_of(field: &Field, other: &DataType) -> FieldRef {
+    let kind = match (field.data_type(), other) {
+        (DataType::Null, _) => other.clone(),
+        (DataType::Struct(own), DataType::Struct(others)) => DataType::Struct(with_types_of(own, others)),
+        (DataType::Map(own, sorted), DataType::Map(other, _)) => match (own.data_type(), other.data_type()) {
+            (DataType::Struct(own), DataType::Struct(others)) => {
+                let parts = own.iter().zip(others).map(|(own, other)| with_type_of(own, other.data_type()));
+                DataType::Map(Arc::new(Field::new("entries", DataType::Struct(parts.collect()), false)), *sorted)
+            }
+            _ => field.data_type().clone(),
+        },
+        (own, _) => match item_of(own).zip(item_of(other)) {
+            Some((own, other)) => DataType::List(with_type_of(own, other.data_type())),
+            None => own.clone(),
+        },
+    };
+    Arc::new(field.clone().with_data_type(kind))
+}
+
+fn is_untyped(kind: &DataType) -> bool {
+    match kind {
+        DataType::Struct(fields) => fields.iter().any(|field| is_untyped(field.data_type())),
+        DataType::Map(entry, _) => is_untyped(entry.data_type()),
+        _ => kind.is_null() || item_of(kind).is_some_and(|item| is_untyped(item.data_type())),
+    }
+}
+
+/// The items of any kind of list.
+fn item_of(kind: &DataType) -> Option<&FieldRef> {
+    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView};
+    match kind {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) => Some(item),
+        _ => None,
+    }
+}
 
 /// `record`, with each of the `input` fields merged in or added.
 pub(crate) fn record(record: &Record, input: &Fields, depth: usize) -> Result<Record> {
@@ -13,6 +61,11 @@ pub(crate) fn record(record: &Record, input: &Fields, depth: usize) -> Result<Re
     let mut seen = std::collections::HashMap::new();
     for field in input {
         let index = find_field(&known, field.name());
+        if index.is_none() && spelled_like(&known, field.name()).next().is_some() {
+            let names: Vec<_> = spelled_like(&known, field.name()).map(|it| known[it].name().as_str()).collect();
+            let cause = format!("it could be the table's `{}`; spell it as one of them", names.join("` or `"));
+            return Err(Error::invalid_input(cause).in_column(field.name()));
+        }
         let name = index.map_or_else(|| storable_name(field.name()), |index| known[index].name().clone());
         let identity = if index.is_some() { name.clone() } else { name.to_lowercase() };
         if let Some(other) = seen.insert(identity, field.name()) {
@@ -126,7 +179,7 @@ fn widen(stored: &AvroType, new: &AvroType, input: &DataType, path: &str) -> Opt
         (A::Int, A::Long | A::Double) | (A::Float, A::Double) => Some(new.clone()),
         (A::Int, _) if *input == DataType::UInt64 => Some(A::Long),
         (A::Long | A::Float | A::Double | A::Decimal(..), _) if input.is_integer() => Some(stored.clone()),
-        (A::Double, A::Float) | (A::Bytes, A::Fixed(_)) => Some(stored.clone()),
+        (A::Double, A::Float) | (A::Bytes, A::Fixed(_)) | (A::Fixed(_), A::Bytes) => Some(stored.clone()),
         (A::TimeMillis, A::TimeMicros) | (A::TimeMicros, A::TimeMillis) => Some(stored.clone()),
         (A::Timestamp(_, stored_utc), A::Timestamp(_, new_utc)) if stored_utc == new_utc => Some(stored.clone()),
         (A::Decimal(precision, scale, _), A::Decimal(new_precision, new_scale, _)) => {

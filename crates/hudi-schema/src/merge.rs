@@ -9,7 +9,7 @@ use arrow::row::{RowConverter, SortField};
 use hudi_error::{Classify, Error, Result};
 use hudi_timeline::{MergeConfig, PartialMode};
 
-use crate::{column_at, meta, root_of, text, type_at, type_name};
+use crate::{column_at, floats, meta, root_of, text, type_at, type_name};
 
 /// What a version of a row asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +126,10 @@ impl MergeRule {
                     text::java_text(positions)?.iter().map(|it| numbers(it.unwrap_or_default())).collect();
                 Ok(BinaryArray::from_iter_values(keys))
             }
-            _ => self.converter.convert_columns(values).and_then(|rows| rows.try_into_binary()).or_internal(),
+            _ => {
+                let values: Vec<_> = values.iter().map(floats::as_in_java).collect();
+                self.converter.convert_columns(&values).and_then(|rows| rows.try_into_binary()).or_internal()
+            }
         }
     }
 

@@ -26,3 +26,8 @@ pub const IS_DELETED: &str = "_hoodie_is_deleted";
 pub fn is_meta(name: &str) -> bool {
     COLUMNS.contains(&name) || name == OPERATION
 }
+
+/// Whether `name` is that of a meta column in any spelling, so that no column of the user's can have it.
+pub fn is_reserved(name: &str) -> bool {
+    is_meta(&crate::folded_name(name))
+}

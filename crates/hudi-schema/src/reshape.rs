@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, RecordBatch, StructArray, new_null_array};
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Fields, SchemaRef};
+use arrow::datatypes::{DataType, FieldRef, Fields, SchemaRef};
 use hudi_error::{Error, Result};
 use hudi_exec::make_batch;
 
+use crate::hidden::Hidden;
 use crate::{find_field, type_name};
 
 /// What each field of a schema was called when a file was written. Without one, names are taken to be unchanged.
@@ -27,10 +28,8 @@ pub(crate) struct Ancestor {
 impl Lineage {
     /// The position among a file's `fields` of the one that is now called `name`.
     pub fn source_of(&self, name: &str, fields: &Fields) -> Option<usize> {
-        match self.ancestor(name) {
-            Some(ancestor) => find_field(fields, ancestor.old_name.as_deref()?),
-            None => find_field(fields, name),
-        }
+        let old_name = self.ancestor(name).map_or(Some(name), |ancestor| ancestor.old_name.as_deref())?;
+        fields.find(old_name).map(|(index, _)| index)
     }
 
     fn ancestor(&self, name: &str) -> Option<&Ancestor> {
@@ -38,20 +37,38 @@ impl Lineage {
     }
 }
 
-pub(crate) type ScalarRule = fn(&ArrayRef, &DataType) -> Result<ArrayRef>;
+/// How values are brought into a target's types.
+#[derive(Clone, Copy)]
+pub(crate) struct Rule {
+    pub(crate) scalar: fn(&ArrayRef, &DataType) -> Result<ArrayRef>,
+    /// Whether a name may be spelled otherwise than the target's, as in input. A stored name must be the same.
+    pub(crate) takes_spellings: bool,
+}
 
-pub(crate) fn batch(
-    batch: &RecordBatch,
-    target: &SchemaRef,
-    lineage: &Lineage,
-    rule: ScalarRule,
-) -> Result<RecordBatch> {
-    let rows = batch.num_rows();
-    make_batch(
-        target,
-        fields(batch.schema_ref().fields(), batch.columns(), rows, target.fields(), lineage, rule)?,
-        rows,
-    )
+pub(crate) fn batch(batch: &RecordBatch, target: &SchemaRef, lineage: &Lineage, rule: Rule) -> Result<RecordBatch> {
+    let (source, rows, hidden) = (batch.schema_ref().fields(), batch.num_rows(), Hidden::default());
+    make_batch(target, fields(source, batch.columns(), rows, target.fields(), lineage, rule, &hidden)?, rows)
+}
+
+pub(crate) fn column(values: &ArrayRef, target: &DataType, rule: Rule) -> Result<ArrayRef> {
+    array(values, target, &Lineage::default(), rule, &Hidden::default())
+}
+
+/// For each field of `target`, the field of `source` that fills it. None of them fills two.
+fn sources(source: &Fields, target: &Fields, lineage: &Lineage, rule: Rule) -> Vec<Option<usize>> {
+    let by_name = |(position, field): (usize, &FieldRef)| {
+        let in_place = lineage.0.is_empty() && source.get(position).is_some_and(|it| it.name() == field.name());
+        in_place.then_some(position).or_else(|| lineage.source_of(field.name(), source))
+    };
+    let mut sources: Vec<_> = target.iter().enumerate().map(by_name).collect();
+    if rule.takes_spellings && sources.contains(&None) {
+        for (index, field) in source.iter().enumerate() {
+            if let Some(position) = find_field(target, field.name()) {
+                sources[position].get_or_insert(index);
+            }
+        }
+    }
+    sources
 }
 
 fn fields(
@@ -60,22 +77,22 @@ fn fields(
     rows: usize,
     target: &Fields,
     lineage: &Lineage,
-    rule: ScalarRule,
+    rule: Rule,
+    hidden: &Hidden,
 ) -> Result<Vec<ArrayRef>> {
     let unchanged = Lineage::default();
-    let convert = |(position, field): (usize, &Arc<arrow::datatypes::Field>)| {
-        let in_place = lineage.0.is_empty() && source.get(position).is_some_and(|it| it.name() == field.name());
-        let Some(index) = in_place.then_some(position).or_else(|| lineage.source_of(field.name(), source)) else {
-            return Ok(new_null_array(field.data_type(), rows));
-        };
+    let convert = |(field, index): (&FieldRef, Option<usize>)| {
+        let Some(index) = index else { return Ok(new_null_array(field.data_type(), rows)) };
         let inner = lineage.ancestor(field.name()).map_or(&unchanged, |ancestor| &ancestor.inner);
-        array(&columns[index], field.data_type(), inner, rule).map_err(|error| error.in_column(source[index].name()))
+        array(&columns[index], field.data_type(), inner, rule, hidden)
+            .map_err(|error| error.in_column(source[index].name()))
     };
-    target.iter().enumerate().map(convert).collect()
+    target.iter().zip(sources(source, target, lineage, rule)).map(convert).collect()
 }
 
-pub(crate) fn array(values: &ArrayRef, target: &DataType, lineage: &Lineage, rule: ScalarRule) -> Result<ArrayRef> {
-    let unpack = |plain: &DataType| array(&cast(values, plain).map_err(Error::invalid_input)?, target, lineage, rule);
+fn array(values: &ArrayRef, target: &DataType, lineage: &Lineage, rule: Rule, hidden: &Hidden) -> Result<ArrayRef> {
+    let unpack =
+        |plain: &DataType| array(&cast(values, plain).map_err(Error::invalid_input)?, target, lineage, rule, hidden);
     match (values.data_type(), target) {
         (source, _) if source == target && lineage.0.is_empty() => Ok(values.clone()),
         (DataType::Null, _) => Ok(new_null_array(target, values.len())),
@@ -89,25 +106,31 @@ pub(crate) fn array(values: &ArrayRef, target: &DataType, lineage: &Lineage, rul
             _,
         ) => unpack(&DataType::List(item.clone())),
         (DataType::Struct(source), DataType::Struct(wanted)) => {
-            let columns = fields(source, values.as_struct().columns(), values.len(), wanted, lineage, rule)?;
+            let hidden = hidden.in_fields(values);
+            let columns = fields(source, values.as_struct().columns(), values.len(), wanted, lineage, rule, &hidden)?;
             finish(StructArray::try_new_with_length(wanted.clone(), columns, values.nulls().cloned(), values.len()))
         }
         (DataType::List(_), DataType::List(item)) => {
             let list = values.as_list::<i32>();
-            let (offsets, items) = convert_items(list.offsets(), list.values(), item.data_type(), lineage, rule)?;
+            let hidden = hidden.in_items(list, list.offsets());
+            let (offsets, items) =
+                convert_items(list.offsets(), list.values(), item.data_type(), lineage, rule, &hidden)?;
             finish(ListArray::try_new(item.clone(), offsets, items, list.nulls().cloned()))
         }
         (DataType::Map(..), DataType::Map(entry, _)) => {
             let (map, DataType::Struct(parts)) = (values.as_map(), entry.data_type()) else {
                 return Err(mismatch(values.data_type(), target));
             };
-            let (_, keys) = convert_items(map.offsets(), map.keys(), parts[0].data_type(), &Lineage::default(), rule)?;
-            let (offsets, items) = convert_items(map.offsets(), map.values(), parts[1].data_type(), lineage, rule)?;
+            let (unchanged, none, hidden) =
+                (Lineage::default(), Hidden::default(), hidden.in_items(map, map.offsets()));
+            let (_, keys) = convert_items(map.offsets(), map.keys(), parts[0].data_type(), &unchanged, rule, &none)?;
+            let (offsets, items) =
+                convert_items(map.offsets(), map.values(), parts[1].data_type(), lineage, rule, &hidden)?;
             let entries = StructArray::try_new(parts.clone(), vec![keys, items], None).map_err(Error::invalid_input)?;
             finish(MapArray::try_new(entry.clone(), offsets, entries, map.nulls().cloned(), false))
         }
         (source, _) if source.is_nested() || target.is_nested() => Err(mismatch(source, target)),
-        _ => rule(values, target),
+        _ => (rule.scalar)(&hidden.blank(values)?, target),
     }
 }
 
@@ -117,13 +140,14 @@ fn convert_items(
     items: &ArrayRef,
     target: &DataType,
     lineage: &Lineage,
-    rule: ScalarRule,
+    rule: Rule,
+    hidden: &Hidden,
 ) -> Result<(OffsetBuffer<i32>, ArrayRef)> {
     let (start, end) = (offsets[0], offsets[offsets.len() - 1]);
     let offsets = OffsetBuffer::new(offsets.iter().map(|offset| offset - start).collect());
     let owner = |item: u64| offsets.partition_point(|offset| *offset as u64 <= item) as u64 - 1;
     let covered = items.slice(start as usize, (end - start) as usize);
-    let converted = array(&covered, target, lineage, rule).map_err(|error| error.map_row(owner))?;
+    let converted = array(&covered, target, lineage, rule, hidden).map_err(|error| error.map_row(owner))?;
     Ok((offsets, converted))
 }
 

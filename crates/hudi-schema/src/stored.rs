@@ -7,17 +7,19 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Float32Type, Float64Type, SchemaRef, TimeUnit};
 use hudi_error::{Error, Result};
 
-use crate::reshape::{self, Lineage, mismatch};
+use crate::reshape::{self, Lineage, Rule, mismatch};
 use crate::text;
+
+const STORED: Rule = Rule { scalar: promote, takes_spellings: false };
 
 /// Stored rows in the `target` schema. Columns that they lack are null, and promoted types convert as in Java.
 pub fn adapt(batch: &RecordBatch, target: &SchemaRef, lineage: &Lineage) -> Result<RecordBatch> {
-    reshape::batch(batch, target, lineage, promote)
+    reshape::batch(batch, target, lineage, STORED)
 }
 
 /// As [`adapt`], for one column.
 pub fn adapt_column(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {
-    reshape::array(values, target, &Lineage::default(), promote)
+    reshape::column(values, target, STORED)
 }
 
 fn promote(values: &ArrayRef, target: &DataType) -> Result<ArrayRef> {

@@ -41,7 +41,7 @@ impl TableSchema {
     ///
     /// Columns are matched by [`storable_name`], in any letter case. Meta columns in `input` are passed over.
     pub fn evolve(&self, input: &Schema) -> Result<Self> {
-        let fields = input.fields().iter().filter(|field| !meta::is_meta(field.name())).cloned().collect();
+        let fields = input.fields().iter().filter(|field| !meta::is_reserved(field.name())).cloned().collect();
         Ok(Self::new(evolve::record(&self.record, &fields, 0)?, self.has_operation))
     }
 

@@ -20,6 +20,7 @@ pub(crate) fn java_text(values: &ArrayRef) -> Result<StringArray> {
             values.as_primitive::<Decimal128Type>().iter().map(|value| value.map(|it| decimal(it, *scale))).collect()
         }
         DataType::Binary => values.as_binary::<i32>().iter().map(|value| value.map(hex)).collect(),
+        DataType::FixedSizeBinary(_) => values.as_fixed_size_binary().iter().map(|value| value.map(hex)).collect(),
         DataType::Timestamp(..) | DataType::Time64(_) => java_text(&convert(&DataType::Int64)?)?,
         DataType::Time32(_) => java_text(&convert(&DataType::Int32)?)?,
         kind if kind.is_integer() || matches!(kind, DataType::Boolean | DataType::Date32) => {

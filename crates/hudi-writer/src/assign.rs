@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
-use hudi_error::Result;
+use hudi_error::{Error, Result};
 use hudi_exec::{Piece, Resources, SpillFile};
 use hudi_fs_layout::{FileId, FileSlice, PartitionPath};
 use hudi_index::KeyScan;
@@ -157,7 +157,7 @@ impl Planner<'_> {
         let (mut filled, mut offset) = (Vec::new(), 0);
         for (index, (slice, group)) in slices.iter().zip(decision.groups).enumerate() {
             let takes_inserts = fillable.contains(&index);
-            let method = self.method(slice, &inventory, takes_inserts || group.defies_logging);
+            let method = self.method(slice, &inventory, takes_inserts || group.defies_logging)?;
             let work =
                 GroupWork { slice: slice.clone(), method, rows: (picked.clone(), offset), changes: group.changes };
             offset += work.changes.len();
@@ -183,8 +183,8 @@ impl Planner<'_> {
     /// New keys never go to logs, where Java's indexes would not find them, so a slice with logs takes none.
     fn small_files(&self, slices: &[FileSlice], mut wanted: u64) -> Vec<usize> {
         let limit = self.settings.small_file_limit.min(self.settings.max_file_size / 10 * 9);
-        let is_small =
-            |slice: &FileSlice| slice.logs.is_empty() && slice.size() < limit && !self.services.covers(slice);
+        let is_free = |slice: &FileSlice| slice.pending_compaction.is_none() && !self.services.covers(slice);
+        let is_small = |slice: &FileSlice| slice.logs.is_empty() && slice.size() < limit && is_free(slice);
         let mut small: Vec<_> = (0..slices.len()).filter(|index| is_small(&slices[*index])).collect();
         small.sort_by_key(|index| slices[*index].size());
         small.retain(|index| {
@@ -195,13 +195,19 @@ impl Planner<'_> {
         small
     }
 
-    fn method(&self, slice: &FileSlice, inventory: &Inventory, needs_base_file: bool) -> Method {
-        let is_logged = self.snapshot.store().config().table_type() == TableType::MergeOnRead;
-        if !is_logged || (needs_base_file && slice.pending_compaction.is_none()) {
-            return if slice.logs.is_empty() { Method::Rewrite } else { Method::MergeAndRewrite };
+    fn method(&self, slice: &FileSlice, inventory: &Inventory, needs_base_file: bool) -> Result<Method> {
+        if let Some(compaction) = slice.pending_compaction.as_ref().filter(|_| needs_base_file) {
+            return Err(Error::conflict(format!(
+                "file group {} in `{}` holds a key twice, which only a new base file can change, and is held by the \
+                 pending compaction {compaction}; finish that first",
+                slice.file_id, slice.partition
+            )));
+        }
+        if needs_base_file || self.snapshot.store().config().table_type() != TableType::MergeOnRead {
+            return Ok(if slice.logs.is_empty() { Method::Rewrite } else { Method::MergeAndRewrite });
         }
         let start = slice.pending_compaction.as_ref().unwrap_or(&slice.base_instant);
-        Method::Log(start.clone(), next_log_version(inventory.listing().values().flatten(), &slice.file_id, start))
+        Ok(Method::Log(start.clone(), next_log_version(inventory.listing().values().flatten(), &slice.file_id, start)))
     }
 }
 

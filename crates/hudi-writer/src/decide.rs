@@ -1,5 +1,7 @@
 //! The second stage: within one partition, combine rows by key, find the keys, and decide each row's fate.
 
+use std::collections::HashMap;
+
 use arrow::array::{Array, AsArray, BooleanArray, BooleanBufferBuilder, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter_record_batch;
@@ -26,6 +28,8 @@ pub(crate) struct Change {
     pub(crate) is_delete: bool,
     /// Whether it brings back a key that the logs had deleted.
     pub(crate) revives: bool,
+    /// Whether the group has another row with this key, which is newer and stays.
+    pub(crate) spares_a_copy: bool,
 }
 
 impl Change {
@@ -75,7 +79,8 @@ pub(crate) fn decide(
         let versions = load_class(rows, class, classes)?;
         let (keys, winners) = combine(&versions);
         let found = slices.par_iter().map(|slice| scan.find(slice, &keys)).collect::<Result<Vec<_>>>()?;
-        let is_settled = place(&winners, slices, &found, &mut groups);
+        let compacted = slices.par_iter().zip(&found).map(|(slice, found)| once_compacted(slice, found, scan, &keys));
+        let is_settled = place(&winners, &found, &compacted.collect::<Result<Vec<_>>>()?, &mut groups);
         for (winner, _) in
             winners.iter().zip(is_settled).filter(|(winner, settled)| !settled && winner.version.kind == RowKind::Row)
         {
@@ -125,30 +130,62 @@ fn combine(versions: &[(RecordBatch, Vec<u32>)]) -> (KeySet<'_>, Vec<Winner<'_>>
     (keys, winners)
 }
 
+/// What a pending compaction will put in the slice's next base file, if there is one and a deleted key could return.
+fn once_compacted(slice: &FileSlice, found: &Found, scan: &KeyScan<'_>, keys: &KeySet<'_>) -> Result<Option<Found>> {
+    let has_deleted = |_: &_| found.locations().any(|location| location.current.kind != RowKind::Row);
+    let Some(compaction) = slice.pending_compaction.as_ref().filter(has_deleted) else { return Ok(None) };
+    let mut planned = slice.clone();
+    planned.logs.retain(|log| log.name.instant() < compaction);
+    scan.find(&planned, keys).map(Some)
+}
+
 /// Adds each winner that changes a stored row to that row's group. It gives, by key, whether the key needs no insert.
-fn place(winners: &[Winner<'_>], slices: &[FileSlice], found: &[Found], groups: &mut [GroupChanges]) -> Vec<bool> {
+fn place(
+    winners: &[Winner<'_>],
+    found: &[Found],
+    compacted: &[Option<Found>],
+    groups: &mut [GroupChanges],
+) -> Vec<bool> {
     let mut is_settled = vec![false; winners.len()];
-    let mut last_seen_in = vec![usize::MAX; if slices.is_empty() { 0 } else { winners.len() }];
-    let mut deleted = Vec::new();
+    let mut last_seen_in = vec![usize::MAX; if found.is_empty() { 0 } else { winners.len() }];
+    let (mut deleted, mut doubled) = (Vec::new(), vec![HashMap::new(); found.len()]);
+    let first_changes: Vec<_> = groups.iter().map(|group| group.changes.len()).collect();
     for (index, (found, group)) in found.iter().zip(groups.iter_mut()).enumerate() {
         for location in found.locations() {
+            let winner = winners[location.key];
+            if std::mem::replace(&mut last_seen_in[location.key], index) == index {
+                doubled[index].insert(winner.row, false);
+            }
             if location.current.kind != RowKind::Row {
                 deleted.push((index, location));
                 continue;
             }
-            let winner = winners[location.key];
             is_settled[location.key] = true;
-            // Merging by key would reach only the first of two rows that an insert gave the same key.
-            group.defies_logging |= std::mem::replace(&mut last_seen_in[location.key], index) == index;
             if winner.version.supersedes(location.current) {
                 group.changes.push(change(winner, &location, false));
             }
         }
     }
+    revive(winners, &deleted, compacted, groups, &mut is_settled);
+    for (index, doubled) in doubled.into_iter().enumerate().filter(|(_, doubled)| !doubled.is_empty()) {
+        mark_doubled(winners, &found[index], doubled, &mut groups[index], first_changes[index]);
+    }
+    is_settled
+}
+
+/// Settles the keys that logs have `deleted`, each with its group's index, unless they are to be inserted anew.
+fn revive(
+    winners: &[Winner<'_>],
+    deleted: &[(usize, Location<'_>)],
+    compacted: &[Option<Found>],
+    groups: &mut [GroupChanges],
+    is_settled: &mut [bool],
+) {
     // A logged delete holds back an older row, as in Java.
-    for (_, location) in &deleted {
+    for (_, location) in deleted {
         is_settled[location.key] |= !winners[location.key].version.supersedes(location.current);
     }
+    let next_bases: Vec<_> = compacted.iter().map(|found| found.as_ref().map(live_rows)).collect();
     // A key that is still in a base file returns to that group, since Java's index would find it there.
     for (index, location) in deleted {
         let winner = winners[location.key];
@@ -159,16 +196,44 @@ fn place(winners: &[Winner<'_>], slices: &[FileSlice], found: &[Found], groups: 
         };
         // Logs merge with each other first, so a logged row that is older than the base row would bring that one back.
         let would_lose = !winner.version.supersedes(base);
-        if !(would_lose && slices[index].pending_compaction.is_some()) {
+        // Under a compaction the group can only take a log, which must suit its next base file too: if that lacks the
+        // key, Java's index would miss the row.
+        let can_return = next_bases[*index].as_ref().is_none_or(|next_base| {
+            !would_lose && next_base.get(&location.key).is_some_and(|row| winner.version.supersedes(*row))
+        });
+        if can_return {
             is_settled[location.key] = true;
-            groups[index].defies_logging |= would_lose;
-            groups[index].changes.push(change(winner, &location, true));
+            groups[*index].defies_logging |= would_lose;
+            groups[*index].changes.push(change(winner, location, true));
         }
     }
-    is_settled
+}
+
+fn live_rows(found: &Found) -> HashMap<usize, Version<'_>> {
+    found.locations().filter(|it| it.current.kind == RowKind::Row).map(|it| (it.key, it.current)).collect()
+}
+
+/// Marks those of the group's changes from `first` on whose key it has twice. `doubled` has their input rows.
+fn mark_doubled(
+    winners: &[Winner<'_>],
+    found: &Found,
+    mut doubled: HashMap<u32, bool>,
+    group: &mut GroupChanges,
+    first: usize,
+) {
+    for location in found.locations().filter(|location| location.current.kind == RowKind::Row) {
+        let winner = winners[location.key];
+        doubled.entry(winner.row).and_modify(|spares| *spares |= !winner.version.supersedes(location.current));
+    }
+    for change in &mut group.changes[first..] {
+        if let Some(spares) = doubled.get(&change.row) {
+            // Merging by key would reach only the first of two rows that an insert gave the same key.
+            (group.defies_logging, change.spares_a_copy) = (true, *spares);
+        }
+    }
 }
 
 fn change(winner: Winner<'_>, location: &Location<'_>, revives: bool) -> Change {
     let position = location.base.map_or(Change::ONLY_IN_LOGS, |(position, _)| position);
-    Change { position, row: winner.row, is_delete: winner.version.kind != RowKind::Row, revives }
+    Change { position, row: winner.row, is_delete: winner.version.kind != RowKind::Row, revives, spares_a_copy: false }
 }

@@ -32,6 +32,7 @@ mod rollback;
 mod service;
 mod session;
 mod shuffle;
+mod sizes;
 mod spec;
 mod spelling;
 mod transaction;

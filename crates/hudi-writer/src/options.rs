@@ -126,6 +126,8 @@ pub struct WriteSettings {
     pub(crate) combines_inserts: bool,
     pub(crate) writes_positions: bool,
     pub(crate) shares_with_java: bool,
+    /// Whether `SINGLE_WRITER` was asked for, and is not just the default.
+    pub(crate) is_sole_writer: bool,
     pub(crate) lock_wait: Option<Duration>,
     pub(crate) rolls_back_eagerly: bool,
 }
@@ -158,6 +160,7 @@ impl WriteSettings {
                 "SINGLE_WRITER",
                 "OPTIMISTIC_CONCURRENCY_CONTROL",
             )?,
+            is_sole_writer: source.either(keys::CONCURRENCY_MODE, "OPTIMISTIC_CONCURRENCY_CONTROL", "SINGLE_WRITER")?,
             lock_wait: number(keys::LOCK_WAIT, 0)?.map(Duration::from_millis),
             rolls_back_eagerly: source.either(keys::FAILED_WRITES, "LAZY", "EAGER")?,
         })

@@ -40,6 +40,7 @@ impl<'a> Session<'a> {
     pub(crate) fn lock(&self) -> Result<Locked<'a>> {
         let mut settings = LockSettings::default();
         settings.has_turn = self.has_turn;
+        settings.is_sole_writer = self.settings.is_sole_writer;
         settings.patience = self.settings.lock_wait.unwrap_or(settings.patience);
         settings.clock_skew = if self.settings.shares_with_java { CLOCK_SKEW } else { Duration::ZERO };
         let lock = self.store.lock(settings, self.environment)?;

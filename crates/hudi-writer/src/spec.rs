@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use hudi_error::{Error, Result};
-use hudi_schema::{Partitioner, TableSchema, TimeGrain, find_field, key_generator_name, storable_name, type_at};
+use hudi_schema::{Partitioner, TableSchema, TimeGrain, folded_name, key_generator_name, stored_path};
 use hudi_state::SIGNATURE;
 use hudi_timeline::{MergeMode, Properties, TableConfig, TableType, TableVersion, keys};
 
@@ -167,17 +167,17 @@ fn resolve_all(schema: &TableSchema, fields: &Option<Vec<String>>, role: &str) -
 
 /// The stored name of a column, or the path of a field inside one.
 fn resolve(schema: &TableSchema, field: &str, role: &str) -> Result<String> {
-    let columns = schema.user();
-    type_at(columns, field).map_err(|error| {
+    stored_path(schema.user(), field).map_err(|error| {
         Error::invalid_input(format!("the {role} column is missing: {}", error.message())).in_column(field).in_input(0)
-    })?;
-    let whole = find_field(columns.fields(), field).map(|index| columns.field(index).name().clone());
-    Ok(whole.unwrap_or_else(|| field.split('.').map(storable_name).collect::<Vec<_>>().join(".")))
+    })
 }
 
 fn same_fields(what: &str, stored: &[String], given: Option<Vec<String>>) -> Result<()> {
-    let plain = |fields: &[String]| fields.iter().map(|it| storable_name(it).to_lowercase()).collect::<Vec<_>>();
-    let agrees = given.as_ref().is_some_and(|given| plain(given) == plain(stored));
+    let names = |(given, stored): (&String, &String)| {
+        folded_name(given) == stored.to_lowercase()
+            || given.split('.').map(folded_name).eq(stored.split('.').map(folded_name))
+    };
+    let agrees = given.as_ref().is_some_and(|given| given.len() == stored.len() && given.iter().zip(stored).all(names));
     same(what, &stored.join(","), given.map(|it| it.join(",")).as_deref(), agrees)
 }
 

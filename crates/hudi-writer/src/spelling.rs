@@ -16,8 +16,11 @@ const SAMPLED_ROWS: usize = 64;
 pub(crate) fn key_generator(config: &TableConfig, snapshot: Option<&Snapshot>) -> Result<KeyGenerator> {
     let generator = KeyGenerator::new(config)?;
     let Some(snapshot) = snapshot else { return Ok(generator) };
-    let is_timestamp = |field: &String| matches!(type_at(snapshot.schema().user(), field), Ok(DataType::Timestamp(..)));
-    if !generator.may_name_single_field() && !generator.fields().iter().any(is_timestamp) {
+    let has_several_spellings = |field: &String| {
+        let kind = type_at(snapshot.schema().user(), field);
+        matches!(kind, Ok(DataType::Timestamp(..) | DataType::Binary | DataType::FixedSizeBinary(_)))
+    };
+    if !generator.may_name_single_field() && !generator.fields().iter().any(has_several_spellings) {
         return Ok(generator);
     }
     let sample = sample(snapshot)?;

@@ -13,7 +13,7 @@ use hudi_timeline::{CommitMetadata, InstantTime, Properties, TableConfig};
 
 use crate::conflicts::{Footprint, Services};
 use crate::files::FileWriter;
-use crate::ingest::{Ingest, evolve};
+use crate::ingest::{Ingest, evolve, lacks_rows_and_types};
 use crate::session::Session;
 use crate::transaction::Transaction;
 use crate::{Operation, Service, WriteOptions, WriteSettings, assign, recovery, spelling, writable};
@@ -74,7 +74,7 @@ impl Writer {
     /// Writes `inputs`, one after another, as one commit. After an error, none of the rows is in the table.
     ///
     /// On a local disk, writers take turns. Elsewhere the later of two that overlap fails with a conflict.
-    pub fn write(&self, options: &WriteOptions, inputs: Vec<Input<'_>>) -> Result<WriteSummary> {
+    pub fn write(&self, options: &WriteOptions, mut inputs: Vec<Input<'_>>) -> Result<WriteSummary> {
         let turn = self.storage.take_turn()?;
         let existing = TableStore::open_or_vacant(self.storage.clone())?;
         let config = existing.as_ref().map(|store| self.check(store, options)).transpose()?;
@@ -84,6 +84,9 @@ impl Writer {
 
         let before = snapshot.as_ref().map_or_else(|| TableSchema::empty(&name), |snapshot| snapshot.schema().clone());
         let schema = evolve(&before, config.as_ref(), options, &inputs, &mut notes)?;
+        if existing.is_none() && lacks_rows_and_types(options, &mut inputs) {
+            return Ok(WriteSummary::without_table());
+        }
         let config = config.map_or_else(|| self.define(&name, &schema, options), Ok)?;
         let settings = WriteSettings::new(&options.settings, config.properties())?;
         let operation = operation(options, &config, existing.is_some(), &mut notes)?;
@@ -174,6 +177,21 @@ impl Writer {
 }
 
 impl WriteSummary {
+    fn without_table() -> Self {
+        let note = "no table was created: the input has no rows to tell the types of its columns from";
+        Self {
+            instant: None,
+            through: InstantTime::beginning(),
+            inserted: 0,
+            updated: 0,
+            deleted: 0,
+            skipped: 0,
+            files_written: 0,
+            groups_replaced: 0,
+            notes: vec![note.to_owned()],
+        }
+    }
+
     fn new(snapshot: &Snapshot, plan: &assign::Plan, input_rows: u64, notes: Vec<String>) -> Self {
         let (inserted, updated, deleted) = plan.counts();
         Self {

@@ -78,3 +78,27 @@ fn a_file_with_no_rows_succeeds_and_commits_nothing() {
     assert_eq!(sandbox.ok("write users empty.csv").trim(), loaded);
     assert_eq!(sandbox.json("info users")["commits"], 1);
 }
+
+#[test]
+fn a_header_alone_creates_no_table_unless_the_types_are_given() {
+    let sandbox = Sandbox::new();
+    sandbox.put("header.csv", "id,at\n");
+    sandbox.put("rows.csv", "id,at\n10,2031-03-04\n");
+    let output = sandbox.run("write t header.csv --key id --partition-by day(at)");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("no table was created"));
+    succeeded(output);
+    assert!(!sandbox.path("t").exists());
+    sandbox.ok("write t header.csv rows.csv --key id --partition-by day(at)");
+    sandbox.ok("write typed header.csv --key id --schema \"id long, at date\"");
+    assert_eq!(sandbox.ok("read t --json"), "{\"id\":10,\"at\":\"2031-03-04\"}\n");
+    assert_eq!(sandbox.json("info typed")["columns"], sandbox.json("info t")["columns"]);
+}
+
+#[test]
+fn an_empty_column_of_text_takes_the_type_that_a_parquet_file_gives_it() {
+    let (sandbox, _) = Sandbox::with_users();
+    sandbox.ok("read users --columns id,ts --where \"id = 1\" --output typed.parquet");
+    sandbox.put("gaps.csv", "id,ts\n9,\n");
+    sandbox.ok("write t gaps.csv typed.parquet --key id");
+    assert_eq!(sandbox.rows("t --where \"ts = 1 or ts is null\""), ["1,1", "9,"]);
+}

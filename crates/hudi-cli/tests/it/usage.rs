@@ -20,6 +20,7 @@ fn wrong_usage_exits_2_and_prints_nothing_on_stdout() {
         "read users --format xml",
         "read users --as-of 2031-01-01 --since 2030-01-01",
         "read users --checkpoint c --limit 1",
+        "read users --checkpoint c --format table",
     ];
     let sandbox = Sandbox::new();
     for line in lines {

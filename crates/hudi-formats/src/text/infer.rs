@@ -47,6 +47,7 @@ fn data_type(profile: &Profile, path: &str, warnings: &mut Vec<Warning>) -> Data
         (None, None, Some(members)) if profile.tally.is_empty() && members.iter().next().is_some() => {
             DataType::Struct(fields(members, &Fields::empty(), path, warnings))
         }
+        (None, None, None) if !profile.has_values => DataType::Null,
         (None, None, None) => {
             let data_type = profile.tally.data_type();
             if let Some((Example { place, text }, remark)) = surprise(&profile.tally, &data_type, path) {

@@ -39,6 +39,8 @@ pub(super) struct Target {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Profile {
     pub(super) target: Option<Target>,
+    /// Whether any value is not null. One such as `""` or `NULL` counts here, but not in the tally.
+    pub(super) has_values: bool,
     pub(super) tally: Tally,
     /// The items of arrays, or the values of maps.
     pub(super) items: Option<Box<Profile>>,
@@ -64,6 +66,7 @@ impl Profile {
 
     /// Takes note of one value. One that does not fit the target is left for the second pass to report.
     pub(super) fn observe(&mut self, value: &Value, place: &Place, context: &Context) -> Result<()> {
+        self.has_values |= !matches!(value, Value::Null);
         match (value, self.target.as_ref().map(|target| &target.data_type)) {
             (Value::Null, _) | (_, Some(DataType::Utf8 | DataType::Binary | DataType::FixedSizeBinary(_))) => {}
             (Value::Scalar(text, _), _) if is_absent(text.trim(), &context.options.null_texts) => {}
@@ -92,6 +95,7 @@ impl Profile {
 
     /// Adds what another file shows about the same column.
     pub(super) fn merge(&mut self, other: &Self) {
+        self.has_values |= other.has_values;
         self.tally.merge(&other.tally);
         if let Some(items) = &other.items {
             self.items.get_or_insert_default().merge(items);

@@ -1,9 +1,9 @@
-//! Measures rows as they will be once dictionaries and views are unpacked.
+//! Measures rows as they will be once dictionaries, runs and views are unpacked.
 
 use std::ops::Range;
 
 use arrow::array::{Array, AsArray, OffsetSizeTrait};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Int16Type, Int32Type, Int64Type, RunEndIndexType};
 use arrow::record_batch::RecordBatch;
 
 use crate::{BATCH_BYTES, BATCH_ROWS};
@@ -43,6 +43,13 @@ fn bytes(array: &dyn Array, rows: Range<usize>) -> usize {
             let size = size.unsigned_abs() as usize;
             bytes(array.as_fixed_size_list().values(), rows.start * size..rows.end * size)
         }
+        DataType::ListView(_) => list_view_bytes::<i32>(array, rows),
+        DataType::LargeListView(_) => list_view_bytes::<i64>(array, rows),
+        DataType::RunEndEncoded(ends, _) => match ends.data_type() {
+            DataType::Int16 => run_bytes::<Int16Type>(array, rows),
+            DataType::Int32 => run_bytes::<Int32Type>(array, rows),
+            _ => run_bytes::<Int64Type>(array, rows),
+        },
         DataType::Map(..) => bytes(array.as_map().entries(), span(array.as_map().value_offsets(), rows)),
         DataType::Struct(_) => return array.as_struct().columns().iter().map(|field| bytes(field, rows.clone())).sum(),
         DataType::Dictionary(..) if !array.as_any_dictionary().values().is_empty() => {
@@ -53,6 +60,17 @@ fn bytes(array: &dyn Array, rows: Range<usize>) -> usize {
         other => return count * other.primitive_width().unwrap_or(1),
     };
     content + count * 4
+}
+
+fn list_view_bytes<O: OffsetSizeTrait>(array: &dyn Array, rows: Range<usize>) -> usize {
+    let list = array.as_list_view::<O>();
+    let items = |row| (list.value_offset(row).as_usize(), list.value_size(row).as_usize());
+    rows.map(items).map(|(start, length)| bytes(list.values(), start..start + length)).sum()
+}
+
+fn run_bytes<R: RunEndIndexType>(array: &dyn Array, rows: Range<usize>) -> usize {
+    let runs = array.as_run::<R>();
+    rows.map(|row| runs.get_physical_index(row)).map(|run| bytes(runs.values(), run..run + 1)).sum()
 }
 
 fn span<O: OffsetSizeTrait>(offsets: &[O], rows: Range<usize>) -> Range<usize> {

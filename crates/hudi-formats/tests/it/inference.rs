@@ -1,4 +1,4 @@
-use crate::support::{Files, assert_refused, column, inferring, options, read, values};
+use crate::support::{Files, Read, assert_refused, column, inferring, options, read, values};
 
 #[track_caller]
 fn check(cells: &[&str], data_type: &str, expected: &str) {
@@ -90,6 +90,22 @@ fn every_row_of_every_file_counts() {
     let first = format!("a,b,c,d,_hoodie_is_deleted\n{}1,007,,,\n", "1,7,,,\n".repeat(40_000));
     let files = Files::new("a.csv", first).and("b.jsonl", r#"{"C":true,"a":0.5}"#);
     let read = files.try_read(&inferring()).unwrap();
-    assert_eq!(read[0].types(), "a:double,b:string,c:boolean,d:string,_hoodie_is_deleted:boolean");
+    assert_eq!(read[0].types(), "a:double,b:string,c:boolean,d:null,_hoodie_is_deleted:boolean");
     assert_eq!(read[1].json(), r#"{"c":true,"a":0.5}"#);
+}
+
+#[test]
+fn only_a_column_without_any_value_has_no_type() {
+    assert_eq!(read("a.csv", "a,b\n", &inferring()).types(), "a:null,b:null");
+    let read = read("a.csv", "a,b,c\n,\"\",NULL\n", &inferring());
+    assert_eq!(read.types(), "a:null,b:string,c:string");
+    assert_eq!(read.json(), r#"{"a":null,"b":"","c":"NULL"}"#);
+}
+
+#[test]
+fn names_that_differ_in_a_sign_stay_apart() {
+    let files = Files::new("a.csv", "price $\n1\n").and("b.csv", "price €\nx\n").and("c.csv", "PRICE $\n2\n");
+    let names = |read: &Read| read.batch.schema().field(0).name().clone();
+    let read = files.try_read(&inferring()).unwrap();
+    assert_eq!(read.iter().map(names).collect::<Vec<_>>(), ["price $", "price €", "price $"]);
 }

@@ -1,7 +1,8 @@
-//! Tests of the bloom filter.
+//! Tests of the bloom filter and the writer.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod bloom;
+mod writer;
 
 /// The same cases on every run.
 fn seeded() -> proptest::test_runner::Config {

@@ -10,7 +10,7 @@ use arrow::error::ArrowError;
 use hudi_error::{Classify, Error, Result};
 
 use super::{Comparison, Expr, Operand, Predicate};
-use crate::{column_at, type_name};
+use crate::{column_at, floats, type_name};
 
 type Connective = fn(&BooleanArray, &BooleanArray) -> Result<BooleanArray, ArrowError>;
 
@@ -58,7 +58,12 @@ fn compare(left: &dyn Datum, how: Comparison, right: &dyn Datum) -> Result<Boole
         Comparison::Ge => cmp::gt_eq,
         Comparison::Like => comparison::like,
     };
-    kernel(left, right).map_err(|_| {
+    let [plain_left, plain_right] = [left, right].map(|side| {
+        let (values, is_scalar) = side.get();
+        let values = floats::as_in_sql(values)?;
+        Some(if is_scalar { Box::new(Scalar::new(values)) as Box<dyn Datum> } else { Box::new(values) })
+    });
+    kernel(plain_left.as_deref().unwrap_or(left), plain_right.as_deref().unwrap_or(right)).map_err(|_| {
         let [left, right] = [left, right].map(|side| type_name(side.get().0.data_type()));
         Error::invalid_input(format!("the filter cannot compare {left} with {right} in that way"))
     })

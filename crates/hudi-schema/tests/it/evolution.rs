@@ -1,7 +1,8 @@
 use arrow::array::{
-    Float32Array, Float64Array, Int32Array, Int64Array, StringArray, StructArray, TimestampMicrosecondArray,
+    Float32Array, Float64Array, Int32Array, Int64Array, ListArray, StringArray, StructArray, TimestampMicrosecondArray,
     TimestampNanosecondArray,
 };
+use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType as D, Field, Schema, TimeUnit};
 use hudi_error::{ErrorKind, Result};
 use hudi_schema::{SchemaHistory, TableSchema, adapt, adapt_column, conform, type_name};
@@ -70,6 +71,42 @@ fn incoming_rows_are_matched_by_name_and_filled_with_nulls() {
     let target = columns(&[("id", D::Int64), ("note", D::Utf8)]).into();
     let rows = conform(&batch([("ID", array(Int32Array::from(vec![7])))]), &target).unwrap();
     assert_eq!(rows.columns(), [array(Int64Array::from(vec![7])), array(StringArray::new_null(1))]);
+}
+
+#[test]
+fn columns_that_differ_only_in_case_never_fill_each_other() {
+    let field = |name| format!(r#"{{"name":"{name}","type":["null","int"]}}"#);
+    let avro = format!(r#"{{"type":"record","name":"t","fields":[{},{}]}}"#, field("ab"), field("AB"));
+    let schema = TableSchema::parse(&avro).unwrap();
+    let (seven, null) = (array(Int32Array::from(vec![7])), array(Int32Array::new_null(1)));
+    let (rows, expected) = (batch([("AB", seven.clone())]), [null, seven]);
+    assert_eq!(conform(&rows, schema.user()).unwrap().columns(), expected);
+    assert_eq!(adapt(&rows, schema.user(), &Default::default()).unwrap().columns(), expected);
+    let error = schema.evolve(&columns(&[("Ab", D::Int32)])).unwrap_err();
+    assert!(error.to_string().contains("`ab` or `AB`"), "{error}");
+}
+
+#[test]
+fn a_value_under_a_null_is_not_checked() {
+    let unfit = [array(TimestampNanosecondArray::from(vec![1000, 1001])), decimals(vec![Some(99), Some(1000)], 2, 0)];
+    for values in unfit {
+        let field = std::sync::Arc::new(Field::new("item", values.data_type().clone(), true));
+        for (shown, fits) in [([true, false], true), ([false, true], false)] {
+            let nulls = || Some(NullBuffer::from(shown.to_vec()));
+            let list = |nulls| ListArray::new(field.clone(), OffsetBuffer::from_lengths([1, 1]), values.clone(), nulls);
+            let outer = Field::new("list", D::List(field.clone()), true);
+            for parent in [
+                array(StructArray::new([field.clone()].into(), vec![values.clone()], nulls())),
+                array(list(nulls())),
+                array(StructArray::new(vec![outer].into(), vec![array(list(None))], nulls())),
+            ] {
+                let rows = batch([("c", parent)]);
+                let schema = TableSchema::empty("t").evolve(rows.schema_ref()).unwrap();
+                let outcome = conform(&rows, schema.user()).map(|it| it.column(0).null_count()).map_err(|it| it.row());
+                assert_eq!(outcome, if fits { Ok(1) } else { Err(Some(1)) }, "{rows:?}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! The paths that only larger tables take: copied chunks, several files, and logs that do not fit in memory.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
+use arrow::datatypes::Int64Type;
 use hudi_table::storage::join;
 use hudi_table::{ErrorKind, Query, Resources};
 use parquet::file::metadata::ParquetMetaDataReader;
@@ -50,6 +53,36 @@ fn an_update_copies_every_chunk_that_it_does_not_change() {
     let stamped =
         Query::default().filter(format!("_hoodie_commit_time = '{}'", summary.instant.unwrap()).parse().unwrap());
     assert_eq!(read_rows(&fixture.table, &stamped).unwrap(), update.rows());
+}
+
+#[test]
+fn rows_that_grow_far_beyond_the_stored_ones_are_rewritten_in_bounded_groups() {
+    let text = |id: i64, grown: bool| if grown && id < 600 { format!("{id:08}").repeat(12_500) } else { String::new() };
+    let version = |count: i64, grown| {
+        let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(0..count));
+        let texts = StringArray::from_iter_values((0..count).map(|id| text(id, grown)));
+        RecordBatch::try_from_iter([("id", ids), ("text", Arc::new(texts))]).unwrap()
+    };
+    for memory in [1 << 30, 16 * TINY_MEMORY] {
+        let fixture = Fixture::in_memory(Kind::COW.plain_options())
+            .setting(&[("hoodie.parquet.compression.codec", "uncompressed"), ("hoodie.parquet.small.file.limit", "0")])
+            .using(Resources::default().with_memory_limit(memory));
+        fixture.write(version(1000, false));
+        // The many small inserts make the average row small.
+        assert_eq!(fixture.write(version(20_000, true)).updated, 1000);
+        for slice in fixture.table.files().unwrap() {
+            let file = fixture.storage.read(&slice.base_file.unwrap().name).unwrap();
+            let footer = ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
+            assert!(footer.row_groups().iter().all(|group| group.total_byte_size() < 32 << 20));
+        }
+        let mut count = 0;
+        for batch in fixture.table.read(&Query::default()).unwrap().map(Result::unwrap) {
+            let (ids, texts) = (batch["id"].as_primitive::<Int64Type>(), batch["text"].as_string::<i32>());
+            assert!(ids.values().iter().zip(texts).all(|(id, stored)| stored == Some(&text(*id, true))));
+            count += batch.num_rows();
+        }
+        assert_eq!(count, 20_000);
+    }
 }
 
 fn check_changes_across_row_groups(kind: Kind) {

@@ -117,6 +117,17 @@ fn an_upsert_and_a_delete_reach_every_copy_of_a_key_that_inserts_doubled() {
 }
 
 #[test]
+fn a_copy_of_a_doubled_key_that_is_newer_than_the_change_stays() {
+    for kind in Kind::all() {
+        let fixture = Fixture::in_memory(kind.options());
+        fixture.apply(&Change::Insert(vec![row(1, 1, 1), row(1, 9, 2), row(2, 1, 0)]));
+        fixture.upsert([row(2, 2, 0)]);
+        fixture.upsert([row(1, 5, 3)]);
+        assert_eq!(fixture.rows(), [row(1, 5, 3), row(1, 9, 2), row(2, 2, 0)]);
+    }
+}
+
+#[test]
 fn a_column_named_to_mark_deletes_is_not_stored() {
     for kind in Kind::BOTH_TYPES {
         let mut fixture = Fixture::in_memory(kind.plain_options());

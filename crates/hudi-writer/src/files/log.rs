@@ -51,7 +51,7 @@ impl FileWriter<'_> {
             sink.write(&block)
         };
         let mut cursor = work.rows.0.cursor(work.rows.1);
-        for changes in work.changes.chunks(cursor.comfortable_rows()) {
+        for changes in cursor.runs(&work.changes) {
             let rows = cursor.take(changes.len())?;
             let (deletes, updates): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.is_delete);
             if !updates.is_empty() {

@@ -1,6 +1,6 @@
 //! A file group's next base file, touching as little of the last one as the changes allow.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
@@ -33,6 +33,12 @@ impl<'a> Edits<'a> {
 
     fn before(&self, position: u64) -> &'a [Change] {
         &self.changes[..self.changes.partition_point(|change| change.position < position)]
+    }
+
+    /// How many of the `rows` rows from `first` on have new rows that take no more than about `bytes`. At least one.
+    fn reach(&self, first: u64, rows: usize, bytes: usize) -> usize {
+        let beyond = self.changes.get(self.rows.rows_within(bytes));
+        beyond.map_or(rows, |change| (change.position - first).min(rows as u64) as usize)
     }
 
     /// Takes the changes to the `rows` rows from `first` on: where they are, and the stored columns of the new rows.
@@ -75,7 +81,9 @@ impl FileWriter<'_> {
         }
         let mut edits = Edits::new(work, stamper);
         for group in base.row_groups() {
-            let is_oversized = group.rows() > 2 * ROW_GROUP_ROWS || group.decoded_bytes > 2 * ROW_GROUP_BYTES;
+            let is_oversized = group.rows() > 2 * ROW_GROUP_ROWS
+                || group.decoded_bytes > 2 * ROW_GROUP_BYTES
+                || edits.reach(group.positions.start, group.rows(), 2 * ROW_GROUP_BYTES) < group.rows();
             // A short last row group takes the inserts in, so that small commits do not pile up tiny groups.
             let takes_inserts = inserts_follow
                 && group.positions.end == base.rows()
@@ -104,10 +112,14 @@ impl FileWriter<'_> {
         for batch in
             base.scan(&self.carried).in_groups([group.clone()]).on_threads(self.resources.threads()).batches()?
         {
-            let batch = batch?;
-            let (splice, new) = edits.take(first, batch.num_rows())?;
-            first += batch.num_rows() as u64;
-            file.push(splice.apply(&batch, &make_batch(&self.carried, new.clone(), new[0].len())?)?.columns())?;
+            let mut rest = batch?;
+            while rest.num_rows() > 0 {
+                let rows = edits.reach(first, rest.num_rows(), ROW_GROUP_BYTES / 2);
+                let (splice, new) = edits.take(first, rows)?;
+                let new = make_batch(&self.carried, new.clone(), new[0].len())?;
+                file.push(splice.apply(&rest.slice(0, rows), &new)?.columns())?;
+                (first, rest) = (first + rows as u64, rest.slice(rows, rest.num_rows() - rows));
+            }
         }
         file.flush_if_sizable()
     }
@@ -144,7 +156,7 @@ impl FileWriter<'_> {
         })
     }
 
-    /// Copies the slice's merged rows into `file`, without those whose keys change, and then adds the new rows.
+    /// Copies the slice's merged rows into `file`, without those that change, after the new rows.
     pub(super) fn merge_and_rewrite(
         &self,
         work: &GroupWork,
@@ -152,16 +164,30 @@ impl FileWriter<'_> {
         stamper: &mut Stamper,
     ) -> Result<()> {
         let (mut changed, mut edits) = (HashSet::<String, ahash::RandomState>::default(), Edits::new(work, stamper));
-        for changes in work.changes.chunks(edits.rows.comfortable_rows()) {
+        // For a key that is stored twice, the order key above which a copy stays.
+        let mut spared_above = HashMap::<String, Vec<u8>>::new();
+        for changes in edits.rows.runs(&work.changes) {
             let rows = edits.take_rows(changes.len())?;
-            changed.extend(rows.column(0).as_string::<i32>().iter().flatten().map(str::to_owned));
+            let keys = rows.column(0).as_string::<i32>();
+            changed.extend(keys.iter().flatten().map(str::to_owned));
+            if changes.iter().any(|change| change.spares_a_copy) {
+                let (order, sparing) =
+                    (self.rule.order_keys(&rows)?, (0..changes.len()).filter(|it| changes[*it].spares_a_copy));
+                spared_above.extend(sparing.map(|row| (keys.value(row).to_owned(), order.value(row).to_vec())));
+            }
             file.push(&edits.stamper.stamp(&surviving(&rows, changes)?, None)?)?;
         }
         for batch in SliceReader::new(self.snapshot, &self.carried, self.resources).read(&work.slice)? {
             let batch = batch?;
             let keys = batch.column(meta::RECORD_KEY_INDEX).as_string::<i32>();
-            let is_kept: BooleanArray =
-                keys.iter().map(|key| Some(key.is_none_or(|key| !changed.contains(key)))).collect();
+            let order = (!spared_above.is_empty()).then(|| self.rule.order_keys(&batch)).transpose()?;
+            let is_spared = |row, key: &str| {
+                order.as_ref().zip(spared_above.get(key)).is_some_and(|(order, new)| order.value(row) > new.as_slice())
+            };
+            let stays = |(row, key): (usize, Option<&str>)| {
+                Some(key.is_none_or(|key| !changed.contains(key) || is_spared(row, key)))
+            };
+            let is_kept: BooleanArray = keys.iter().enumerate().map(stays).collect();
             file.push(filter_record_batch(&batch, &is_kept).or_internal()?.columns())?;
         }
         Ok(())

@@ -1,98 +1,25 @@
 //! The first stage: check each input row, bring it into the table's schema, and give it a key and a partition.
 
+mod columns;
+mod marks;
+mod parts;
+
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt8Array, new_null_array};
-use arrow::compute::{cast, filter_record_batch};
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use arrow::error::ArrowError;
+use arrow::array::{Array, BooleanArray, RecordBatch, UInt8Array, new_null_array};
+use arrow::compute::filter_record_batch;
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use hudi_error::{Classify, Error, Result};
-use hudi_exec::{Resources, batch_bytes, make_batch, rows_within};
+use hudi_exec::{Resources, make_batch};
 use hudi_schema::avro::{AvroType, Record};
-use hudi_schema::{
-    KeyGenerator, MergeRule, Partitioner, RowKind, TableSchema, conform, find_field, meta, root_of, storable_name,
-    type_at, type_name,
-};
-use hudi_timeline::{TableConfig, TableType};
+use hudi_schema::{KeyGenerator, MergeRule, Partitioner, RowKind, TableSchema, conform, find_field, meta, root_of};
+use hudi_timeline::TableConfig;
 use rayon::prelude::*;
 
+pub(crate) use self::columns::{evolve, lacks_rows_and_types};
+use self::parts::{Part, parts};
 use crate::shuffle::{Prepared, Shuffle, Shuffled};
-use crate::{Input, Operation, WriteOptions, WriteSettings};
-
-const BATCH_ROWS: usize = 32_768;
-const BATCH_BYTES: usize = 8 << 20;
-
-/// The table's schema once it holds every input. Deletes do not change it.
-pub(crate) fn evolve(
-    before: &TableSchema,
-    config: Option<&TableConfig>,
-    options: &WriteOptions,
-    inputs: &[Input<'_>],
-    notes: &mut Vec<String>,
-) -> Result<TableSchema> {
-    if !options.operation.is_none_or(Operation::stores_rows) {
-        return if config.is_some() {
-            Ok(before.clone())
-        } else {
-            Err(Error::not_found("there is no table to delete from"))
-        };
-    }
-    let mut schema = before.clone();
-    for (index, input) in inputs.iter().enumerate() {
-        let mut fields = input.schema().fields().to_vec();
-        if let Some(marker) = options.delete_if.as_ref().and_then(|name| find_field(input.schema().fields(), name)) {
-            fields.remove(marker);
-        }
-        let added =
-            fields.iter().map(|field| field.name()).filter(|name| find_field(schema.user().fields(), name).is_none());
-        for name in added.filter(|name| storable_name(name) != **name) {
-            notes.push(format!(
-                "column `{name}` is stored as `{}`: names can hold only letters, digits and `_`",
-                storable_name(name)
-            ));
-        }
-        let fields: Vec<_> = fields.iter().map(|field| typed_delete_flag(field)).collect();
-        schema = schema.evolve(&Schema::new(fields)).map_err(|error| error.in_input(index))?;
-        config
-            .iter()
-            .try_for_each(|config| check_widening(config, before, &schema))
-            .map_err(|error| error.in_input(index))?;
-    }
-    Ok(schema)
-}
-
-/// Java casts the delete flag to a boolean, so it can have no other type.
-fn typed_delete_flag(field: &Field) -> Field {
-    if field.name() == meta::IS_DELETED { field.clone().with_data_type(DataType::Boolean) } else { field.clone() }
-}
-
-fn check_widening(config: &TableConfig, before: &TableSchema, after: &TableSchema) -> Result<()> {
-    let refuse = |field: &str, old, new, why: &str| {
-        Err(Error::invalid_input(format!("{} cannot widen to {}: {why}", type_name(old), type_name(new)))
-            .in_column(field))
-    };
-    let types = |field: &str| {
-        type_at(before.user(), field).ok().zip(type_at(after.user(), field).ok()).filter(|(old, new)| old != new)
-    };
-    for field in [config.key_fields(), config.partition_fields()].concat() {
-        match types(&field) {
-            Some((old, new)) if !new.is_integer() => {
-                return refuse(&field, old, new, "keys or folders would be spelled anew");
-            }
-            _ => {}
-        }
-    }
-    let has_old_logs = config.table_type() == TableType::MergeOnRead && !config.version().has_completion_times();
-    for field in before.user().fields().iter().filter(|_| has_old_logs) {
-        match types(field.name()) {
-            Some((old, new)) if old.is_decimal() => {
-                return refuse(field.name(), old, new, "Java 0.15 could not read the logs");
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
+use crate::{Input, Operation, WriteSettings};
 
 pub(crate) struct Ingest<'a> {
     schema: &'a TableSchema,
@@ -104,13 +31,6 @@ pub(crate) struct Ingest<'a> {
     operation: Operation,
     compares_rows: bool,
     delete_if: Option<&'a str>,
-}
-
-/// Rows of one input, and where they began in it.
-struct Part {
-    input: usize,
-    first_row: u64,
-    rows: RecordBatch,
 }
 
 impl<'a> Ingest<'a> {
@@ -151,7 +71,7 @@ impl<'a> Ingest<'a> {
             while bytes < wave_bytes
                 && let Some(part) = parts.next().transpose()?
             {
-                bytes += batch_bytes(&part.rows) + 64 * part.rows.num_rows();
+                bytes += part.bytes + 64 * part.rows.num_rows();
                 wave.push(part);
             }
             Ok::<_, Error>(wave)
@@ -198,12 +118,14 @@ impl<'a> Ingest<'a> {
         };
         let deletes = self.deletes(input, &rows)?;
         let kinds = self.kinds(&rows, &deletes)?;
-        check_constraints(self.schema.record(), &rows, &deletes)?;
+        let dropped = self.dropped(&deletes)?;
+        if self.operation.stores_rows() {
+            check_constraints(self.schema.record(), &rows, &deletes)?;
+        }
         let versions = self
             .compares_rows
             .then(|| Prepared::versions(keys.clone(), self.rule.order_keys(&rows)?, kinds))
             .transpose()?;
-        let dropped = if self.compares_rows { Vec::new() } else { deletes };
         Ok(Prepared {
             rows: make_batch(&self.row_schema, [&[keys], rows.columns()].concat(), count)?,
             versions,
@@ -244,17 +166,30 @@ impl<'a> Ingest<'a> {
         Ok(used)
     }
 
+    /// Whether each row is a delete.
     fn deletes(&self, input: &RecordBatch, rows: &RecordBatch) -> Result<Vec<bool>> {
+        let marked = self.delete_if.map(|marker| marks::marked(input, marker)).transpose()?;
         if self.operation == Operation::Delete {
-            return Ok(vec![true; rows.num_rows()]);
+            return Ok(marked.unwrap_or_else(|| vec![true; rows.num_rows()]));
         }
         let mut deletes = self.rule.marked_deletes(rows)?;
-        if let Some(name) = self.delete_if {
-            let marks =
-                as_flags(input.column(root_of(input.schema_ref(), name)?)).map_err(|error| error.in_column(name))?;
-            deletes.iter_mut().zip(&marks).for_each(|(delete, mark)| *delete |= mark == Some(true));
-        }
+        deletes.iter_mut().zip(marked.into_iter().flatten()).for_each(|(delete, mark)| *delete |= mark);
         Ok(deletes)
+    }
+
+    /// Whether each row plays no part in the write. It is empty if all do.
+    fn dropped(&self, deletes: &[bool]) -> Result<Vec<bool>> {
+        match (self.operation, deletes.iter().position(|delete| *delete)) {
+            (Operation::Delete, _) => Ok(deletes.iter().map(|delete| !delete).collect()),
+            (Operation::Insert | Operation::BulkInsert, Some(row)) => {
+                let name = self.operation.as_str();
+                let cause = format!("the row is marked as a delete, but `{name}` only adds rows; `upsert` does both");
+                Err(Error::invalid_input(cause).at_row(row as u64))
+            }
+            _ if self.compares_rows => Ok(Vec::new()),
+            // An overwrite deletes a row by leaving it out.
+            _ => Ok(deletes.to_vec()),
+        }
     }
 
     /// A delete may lack an ordering value, and then always applies. Java cannot merge a row that lacks one.
@@ -263,7 +198,7 @@ impl<'a> Ingest<'a> {
             deletes.iter().map(|delete| if *delete { RowKind::Delete } else { RowKind::Row }).collect();
         for (field, values) in self.rule.ordering_fields().iter().zip(self.rule.ordering_values(rows)?) {
             for row in (0..values.len()).filter(|row| values.null_count() > 0 && values.is_null(*row)) {
-                if kinds[row] == RowKind::Row {
+                if kinds[row] == RowKind::Row && self.operation.stores_rows() {
                     return Err(Error::invalid_input("the ordering value is null or missing")
                         .at_row(row as u64)
                         .in_column(field));
@@ -275,28 +210,6 @@ impl<'a> Ingest<'a> {
     }
 }
 
-/// An input's rows, in batches of bounded size.
-fn parts(index: usize, input: Input<'_>) -> impl Iterator<Item = Result<Part>> + '_ {
-    let mut next_row = 0;
-    input.flat_map(move |batch| -> Vec<Result<Part>> {
-        let batch = match batch {
-            Ok(batch) => batch,
-            Err(ArrowError::ExternalError(cause)) => return vec![Err(Error::invalid_input(cause))],
-            Err(cause) => return vec![Err(Error::invalid_input(cause).in_input(index))],
-        };
-        let (total, step) =
-            (batch.num_rows(), rows_within(BATCH_BYTES, batch.num_rows(), batch_bytes(&batch)).min(BATCH_ROWS));
-        let first_row = next_row;
-        next_row += total as u64;
-        let part = |start: usize| Part {
-            input: index,
-            first_row: first_row + start as u64,
-            rows: batch.slice(start, step.min(total - start)),
-        };
-        (0..total).step_by(step).map(part).map(Ok).collect()
-    })
-}
-
 fn distinct_fields(schema: &Schema) -> Schema {
     let fields = schema.fields().iter().enumerate();
     Schema::new(
@@ -305,14 +218,6 @@ fn distinct_fields(schema: &Schema) -> Schema {
             .map(|(_, it)| it.clone())
             .collect::<Vec<_>>(),
     )
-}
-
-fn as_flags(values: &ArrayRef) -> Result<BooleanArray> {
-    let not_a_flag = || Error::invalid_input("a delete marker must be true, false, 1, 0, yes, no or null");
-    let flags = cast(values, &DataType::Boolean).map_err(|_| not_a_flag())?.as_boolean().clone();
-    let is_unreadable =
-        |row: &usize| flags.is_null(*row) && values.logical_nulls().is_none_or(|nulls| nulls.is_valid(*row));
-    (0..values.len()).find(is_unreadable).map_or(Ok(flags.clone()), |row| Err(not_a_flag().at_row(row as u64)))
 }
 
 /// Checks the rules that a schema made by Java may have: fields that cannot be null, and enums.
