@@ -4,8 +4,8 @@
 use hudi_fuzz::{accepted, text_and_bytes};
 use hudi_schema::SchemaHistory;
 use hudi_timeline::{
-    Action, CleanSummary, CommitMetadata, InstantTime, RollbackPlan, ServicePlan, TableVersion, decode_archive_entries,
-    decode_archive_manifest,
+    Action, CleanPlan, CleanSummary, ClusteringPlan, CommitMetadata, InstantTime, RestorePlan, RollbackPlan, Savepoint,
+    ServicePlan, TableVersion, decode_archive_entries, decode_archive_manifest,
 };
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| check(data));
@@ -24,6 +24,10 @@ fn check(data: &[u8]) {
         }
         accepted(ServicePlan::decode(data));
         accepted(CleanSummary::decode(data));
+        accepted(CleanPlan::decode(data));
+        accepted(ClusteringPlan::decode(data));
+        accepted(RestorePlan::decode(data));
+        accepted(Savepoint::decode(data));
     } else if let Some((schema, datum)) = text_and_bytes(data) {
         let actions = accepted(decode_archive_entries(schema, &[datum])).unwrap_or_default();
         assert!(actions.iter().all(|action| action.instant.is_completed()));

@@ -118,7 +118,8 @@ impl Sorter {
                 heads.push(head);
             }
             let Some(run) = used_up else { return Ok(()) };
-            for chunk in rows.chunks(rows_within(self.piece_bytes(), loaded[run].num_rows(), batch_bytes(&loaded[run]))) {
+            for chunk in rows.chunks(rows_within(self.piece_bytes(), loaded[run].num_rows(), batch_bytes(&loaded[run])))
+            {
                 emit(gather(loaded[0].schema_ref(), &loaded, chunk)?)?;
             }
             if let Some(piece) = runs[run].pop_front() {

@@ -121,7 +121,8 @@ pub(crate) fn request_schema() -> Json {
         optional("extraMetadata", map("string")),
         version_field(),
     ];
-    let strategy = [optional("strategyClassName", "string"), optional("strategyParams", map("string")), version_field()];
+    let strategy =
+        [optional("strategyClassName", "string"), optional("strategyParams", map("string")), version_field()];
     let plan = [
         optional("inputGroups", array(record("HoodieClusteringGroup", group))),
         optional("strategy", record("HoodieClusteringStrategy", strategy)),
