@@ -1,6 +1,5 @@
 """Writers that race each other or are killed, checked against the model."""
 
-import os
 import random
 import signal
 import subprocess
@@ -18,7 +17,6 @@ from .samples import plain_rows
 from .site import Site, input_file
 from .table import Layout
 
-IS_FULL_RUN = bool(os.environ.get("HUDI_TEST_FULL"))
 _SHARED_KEYS = range(12)
 
 
@@ -44,7 +42,8 @@ def noise(rows: int) -> pa.Table:
 
 def assert_sound(site: Site) -> None:
     """Check that no write is pending, and that the table breaks no rule."""
-    assert [instant for instant in site.timeline() if instant["state"] != "completed"] == []
+    pending = [instant for instant in site.timeline() if instant["state"] != "completed"]
+    assert not pending, f"these instants are pending: {pending}"
     site.run("check", "--deep")
 
 
@@ -73,34 +72,34 @@ def kill_writers(site: Site, table_type: str, kills: int, seed: int) -> Counter[
 
     After each, the table holds all of that upsert or none of it. Several die in a row, so some die while recovering.
     """
-    generator, outcomes, step = random.Random(seed), Counter[str](), 0
-    kept: list[pa.Table] = []
+    generator = random.Random(seed)
+    batches: dict[int, pa.Table] = {}
+    killed: set[int] = set()
+    committed: set[int] = set()
 
-    def next_batch() -> pa.Table:
-        nonlocal step
-        step += 1
-        return plain_rows([*generator.sample(_SHARED_KEYS, 6), 100 + step], ts=step)
+    def upsert(seconds: float | None) -> float:
+        """Write a batch that is known by a key of its own, check the table, and return how long the write ran."""
+        own_key, start = 100 + len(batches), time.monotonic()
+        batches[own_key] = plain_rows([*generator.sample(_SHARED_KEYS, 6), own_key], ts=own_key)
+        if seconds is None:
+            site.write(batches[own_key], *creation(table_type))
+        was_killed = seconds is not None and _write_until(site, batches[own_key], seconds)
+        (killed if was_killed else committed).add(own_key)
+        elapsed, found = time.monotonic() - start, site.read()
+        # A server may finish the last request of a killed writer later, so any of them may show now. Then it must stay.
+        committed.update(killed.intersection(found["id"].to_pylist()))
+        assert_same_rows(found, upserted(batches[key] for key in sorted(committed)), f"the table after {own_key}")
+        return elapsed
 
-    def write_undisturbed() -> float:
-        kept.append(next_batch())
-        start = time.monotonic()
-        site.write(kept[-1], *creation(table_type))
-        return time.monotonic() - start
-
-    while (left := kills - outcomes["killed before commit"] - outcomes["killed after commit"]) > 0:
-        seconds = write_undisturbed()
-        for _ in range(min(left, generator.randint(1, 5))):
-            batch = next_batch()
-            was_killed = _write_until(site, batch, generator.uniform(0, seconds))
-            found = site.read()
-            has_committed = not was_killed or 100 + step in found["id"].to_pylist()
-            kept += [batch] * has_committed
-            assert_same_rows(found, upserted(kept), f"the table after upsert {step}")
-            outcomes[f"killed {'after' if has_committed else 'before'} commit" if was_killed else "finished"] += 1
-    write_undisturbed()
-    assert_same_rows(site.read(), upserted(kept), "the table at the end")
+    while len(killed) < kills:
+        usual_seconds = upsert(None)
+        for _ in range(min(kills - len(killed), generator.randint(1, 5))):
+            upsert(generator.uniform(0, usual_seconds))
+    upsert(None)
     assert_sound(site)
-    return outcomes
+    return Counter(
+        f"killed {'after' if key in committed else 'before'} commit" if key in killed else "finished" for key in batches
+    )
 
 
 def _write_until(site: Site, rows: pa.Table, seconds: float) -> bool:

@@ -20,10 +20,10 @@ log4j.appender.out.layout=org.apache.log4j.SimpleLayout
 
 @dataclass(frozen=True)
 class Hdfs:
-    """A running file system."""
+    """A running file system, and the folder with its `core-site.xml`."""
 
     url: str
-    folder: Path
+    settings: Path
 
     def shell(self, *args: str | Path) -> str:
         """Return what Hadoop's own `hdfs dfs ARGS` prints."""
@@ -35,22 +35,15 @@ class Hdfs:
     def java(self, main: str) -> list[str]:
         """Return the command that runs one of Hadoop's classes on this file system."""
         home = os.environ.get("JAVA_HOME")
-        settings = {"fs.defaultFS": self.url, "hadoop.tmp.dir": str(self.folder), "dfs.replication": "1"}
-        settings["dfs.datanode.hostname"] = LOOPBACK
-        listeners = ["namenode.http-address", "datanode.address", "datanode.ipc.address", "datanode.http.address"]
-        settings |= {f"dfs.{listener}": f"{LOOPBACK}:0" for listener in listeners}
-        jvm = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-cp", f"{self.folder / 'classes'}:{hadoop_jars()}/*"]
-        return [f"{home}/bin/java" if home else "java", *jvm, main, *(f"-D{key}={it}" for key, it in settings.items())]
+        jvm = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-cp", f"{self.settings}:{hadoop_jars()}/*"]
+        return [f"{home}/bin/java" if home else "java", *jvm, main]
 
 
 @contextmanager
 def start_hdfs(folder: Path) -> Iterator[Hdfs]:
     """Run a file system that keeps its data in `folder`."""
-    hdfs = Hdfs(f"hdfs://{LOOPBACK}:{free_port()}", folder)
-    # The daemons refuse to start without the folders of their web pages.
-    for pages in ("hdfs", "datanode", "static"):
-        (folder / "classes/webapps" / pages).mkdir(parents=True)
-    (folder / "classes/log4j.properties").write_text(_LOGGING)
+    hdfs = Hdfs(f"hdfs://{LOOPBACK}:{free_port()}", folder / "settings")
+    _configure(hdfs, folder / "data")
     name_node = hdfs.java(f"{_SERVERS}.namenode.NameNode")
     formatted = subprocess.run([*name_node, "-format"], stdin=subprocess.DEVNULL, capture_output=True, timeout=300)
     assert formatted.returncode == 0, formatted
@@ -60,3 +53,16 @@ def start_hdfs(folder: Path) -> Iterator[Hdfs]:
     ):
         wait_until(lambda: "processReport" in names.output(), names, blocks)
         yield hdfs
+
+
+def _configure(hdfs: Hdfs, data: Path) -> None:
+    # The daemons refuse to start without the folders of their web pages.
+    for pages in ("hdfs", "datanode", "static"):
+        (hdfs.settings / "webapps" / pages).mkdir(parents=True)
+    (hdfs.settings / "log4j.properties").write_text(_LOGGING)
+    listeners = ["namenode.http-address", "datanode.address", "datanode.ipc.address", "datanode.http.address"]
+    own = {f"dfs.{listener}": f"{LOOPBACK}:0" for listener in listeners}
+    own |= {"dfs.datanode.hostname": LOOPBACK, "dfs.replication": "1"}
+    for file, settings in [("core", {"fs.defaultFS": hdfs.url, "hadoop.tmp.dir": str(data)}), ("hdfs", own)]:
+        entries = (f"<property><name>{name}</name><value>{it}</value></property>" for name, it in settings.items())
+        (hdfs.settings / f"{file}-site.xml").write_text(f"<configuration>{''.join(entries)}</configuration>")

@@ -1,4 +1,6 @@
-"""Fixtures, and the split into suites: one that needs no JVM, and one for each Java Hudi release."""
+"""Fixtures, and the split into suites: one that needs no JVM, one on real storage, and one for each Java release."""
+
+from pathlib import Path
 
 import pytest
 
@@ -7,19 +9,27 @@ from interop.harness.program import Program, program_path
 from interop.harness.table import Kind
 
 DEFAULT_RELEASE = "1.1.1"
+STORAGE_TESTS = Path(__file__).parent / "storage"
 
 
 def pytest_addoption(parser):
     parser.addoption(
         "--suite",
-        choices=["program", *TABLE_VERSIONS],
-        help=f"the tests without Spark, or those against one release (default: program and {DEFAULT_RELEASE})",
+        choices=["program", "storage", *TABLE_VERSIONS],
+        help=f"the tests with no server, on real storage, or with one release (default: all, with {DEFAULT_RELEASE})",
     )
+    parser.addoption("--full", action="store_true", help="kill and race writers many more times")
 
 
 def release(config):
     suite = config.getoption("suite")
     return suite if suite in TABLE_VERSIONS else DEFAULT_RELEASE
+
+
+def suite_of(item):
+    if "java" in item.fixturenames:
+        return release(item.config)
+    return "storage" if item.path.is_relative_to(STORAGE_TESTS) else "program"
 
 
 def pytest_generate_tests(metafunc):
@@ -32,7 +42,7 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     suite = config.getoption("suite")
     if suite is not None:
-        others = [item for item in items if ("java" in item.fixturenames) == (suite == "program")]
+        others = [item for item in items if suite_of(item) != suite]
         config.hook.pytest_deselected(items=others)
         items[:] = [item for item in items if item not in others]
 

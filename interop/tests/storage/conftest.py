@@ -41,3 +41,8 @@ def on_s3(hudi, minio, prefix):
 @pytest.fixture
 def on_hdfs(hudi, hdfs):
     return Site(hudi, f"{hdfs.url}/{uuid.uuid4().hex}/orders", {"HADOOP_USER_NAME": getpass.getuser()})
+
+
+@pytest.fixture(params=["on_disk", "on_s3"])
+def site(request):
+    return request.getfixturevalue(request.param)

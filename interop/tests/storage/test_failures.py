@@ -68,12 +68,24 @@ def test_a_disk_that_is_full_already(small_disk, tmp_path):
     assert_same_rows(small_disk.read(), SECOND, "the table once there is room")
 
 
-def test_a_read_only_folder(small_disk, tmp_path):
+def test_a_read_only_file_system(small_disk, tmp_path):
     before = checksums(small_disk)
     shell(small_disk, 'mount -o remount,bind,ro "$0"', tmp_path)
     assert_write_fails(small_disk, SECOND, small_disk.url, "Read-only file system")
     assert checksums(small_disk) == before
     assert_same_rows(small_disk.read(), FIRST, "the table")
+
+
+def test_a_read_only_folder(on_disk):
+    on_disk.write(FIRST, *creation("cow"))
+    before = checksums(on_disk)
+    shell(on_disk, 'chmod -R a-w "$0"', on_disk.url)
+    # In a namespace of its own, even root is held to a file's permissions.
+    site = replace(on_disk, launcher=("unshare", "--user"))
+    assert_write_fails(site, SECOND, site.url, "Permission denied")
+    assert_same_rows(site.read(), FIRST, "the table")
+    shell(on_disk, 'chmod -R u+w "$0"', on_disk.url)
+    assert checksums(on_disk) == before
 
 
 @pytest.fixture
@@ -111,6 +123,24 @@ def test_keys_that_may_only_read(untouched, minio):
         site = untouched.with_environment(**s3_environment(port))
         assert_write_fails(site, SECOND, "AccessDenied", "check the credentials")
         assert_same_rows(site.read(), FIRST, "the table")
+
+
+def test_an_upload_that_is_refused_half_way_leaves_no_parts(on_s3, minio):
+    full = Reply(400, [], b"<Error><Code>QuotaExceeded</Code></Error>")
+    uploads = set()
+
+    def answer(request):
+        if "partNumber" in request.query:
+            uploads.add((request.path, request.query["uploadId"]))
+        return full if request.query.get("partNumber") == "2" else request.send()
+
+    on_s3.write(FIRST, *creation("cow"))
+    with start_proxy(minio, answer) as port:
+        assert_write_fails(on_s3.with_environment(**s3_environment(port)), noise(9000), ".parquet", "QuotaExceeded")
+    [(path, upload)] = uploads
+    assert b"NoSuchUpload" in minio.request("GET", path, [("uploadId", upload)]).body
+    assert_same_rows(on_s3.read(), FIRST, "the table")
+    assert_sound(on_s3)
 
 
 @pytest.fixture

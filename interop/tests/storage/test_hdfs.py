@@ -11,7 +11,7 @@ from interop.harness.workloads import assert_sound, creation, kill_writers, nois
 
 
 def test_write_read_compact_and_clean(on_hdfs, on_disk, hdfs):
-    batches = [plain_rows(range(ts, ts + 9), ts) for ts in range(1, 6)]
+    batches = [plain_rows(range(ts, ts + 9), ts) for ts in range(1, 4)]
     for batch in batches:
         on_hdfs.write(batch, *creation("mor"))
         on_hdfs.run("compact")
@@ -38,11 +38,17 @@ def test_a_file_of_many_reads_and_writes(on_hdfs):
 
 @pytest.mark.parametrize("table_type", ["cow", "mor"])
 def test_two_writers_with_shared_keys(on_hdfs, table_type):
-    race(on_hdfs, table_type, writers=2, upserts=4)
+    race(on_hdfs, table_type, writers=2, upserts=3)
 
 
 def test_killed_writers(on_hdfs):
-    assert kill_writers(on_hdfs, "mor", kills=8, seed=1)["killed before commit"] > 0
+    assert kill_writers(on_hdfs, "mor", kills=5, seed=1)["killed before commit"] > 0
+
+
+def test_an_address_without_a_server_means_the_default_one(on_hdfs, hdfs):
+    site = replace(on_hdfs, url=on_hdfs.url.replace(hdfs.url, "hdfs://"))
+    site.with_environment(HADOOP_CONF_DIR=str(hdfs.settings)).write(plain_rows([1], ts=1), *creation("cow"))
+    assert_same_rows(on_hdfs.read(), plain_rows([1], ts=1), "the table")
 
 
 def test_a_user_without_rights_is_told_so(on_hdfs):

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -55,7 +56,8 @@ def test_k5_awkward_partition_values(on_s3, on_disk, minio, prefix, hive_style, 
     def folders():
         return {key.rpartition("/")[0] for key in minio.objects(prefix) if not key.startswith(".hoodie/")}
 
-    options = creation("mor" if hive_style == url_encode else "cow")
+    table_type = "mor" if hive_style == url_encode else "cow"
+    options = creation(table_type)
     options += ["-o", f"hoodie.datasource.write.hive_style_partitioning={hive_style}".lower()]
     options += ["-o", f"hoodie.datasource.write.partitionpath.urlencode={url_encode}".lower()]
     names = (encoded if url_encode or not value else value for value, encoded in AWKWARD.items())
@@ -65,14 +67,21 @@ def test_k5_awkward_partition_values(on_s3, on_disk, minio, prefix, hive_style, 
     assert {mark.parent.relative_to(on_disk.url).as_posix() for mark in Path(on_disk.url).rglob(MARK)} == expected
     on_s3.write(rows(1), "--op", "insert", *options)
     assert folders() == expected
+    first_files = {key for key in minio.objects(prefix) if key.endswith(".parquet")}
+    assert len(first_files) == len(expected)
     for key, value in enumerate(AWKWARD):
         found = on_s3.read("--where", "region is null" if value is None else f"region = '{value}'")
         assert found["id"].to_pylist() == [key], value
     on_s3.write(rows(2))
     assert_same_rows(on_s3.read(), rows(2), "the upserted table")
+    if table_type == "mor":
+        on_s3.run("compact")
+        assert_same_rows(on_s3.read("--read-optimized"), rows(2), "the compacted table")
     on_s3.write(rows(3), "--op", "delete")
     assert on_s3.read().num_rows == 0
     assert folders() == expected
+    on_s3.run("clean", "--keep-versions", "1")
+    assert not first_files & set(minio.objects(prefix))
 
 
 def test_compact_and_clean_touch_only_the_tables_own_keys(on_s3, minio, prefix):
@@ -118,6 +127,23 @@ def test_listings_of_many_pages(through):
         site.write(batch, *creation("mor"))
     assert_same_rows(site.read(), upserted(BATCHES), "the table")
     assert any(continued)
+
+
+@pytest.mark.parametrize("fault", ["busy", "cut-short"])
+def test_reads_are_repeated_until_they_succeed(through, on_s3, fault):
+    attempts = Counter()
+
+    def answer(request):
+        reply, name = request.send(), (request.method, request.path, str(request.query))
+        attempts[name] += 1
+        if attempts[name] > 1:
+            return reply
+        return Reply(503, [], b"") if fault == "busy" else replace(reply, body=reply.body[: len(reply.body) // 2])
+
+    for batch in BATCHES[:2]:
+        on_s3.write(batch, *creation("mor"))
+    assert_same_rows(through(answer).read(), upserted(BATCHES[:2]), "the table")
+    assert any(method == "GET" and ".log." in path and count > 1 for (method, path, _), count in attempts.items())
 
 
 def losing_first_replies(instead):

@@ -1,20 +1,23 @@
 //! Every check that a change must pass.
 
-use super::{Chore, conformance, refuse_arguments, tidy};
+use super::{Chore, conformance, fuzz, refuse_arguments, tidy};
 use crate::Result;
 use crate::tools::python::Python;
 use crate::tools::{cargo, java, process};
 
 pub(super) const CHORE: Chore = Chore {
     name: "test",
-    arguments: "[lint | rust [CARGO TEST ARGS] | interop [--suite program|RELEASE] [PYTEST ARGS]]",
-    about: "Run the lints, the Rust tests and the tests against Spark Hudi, or one of the three",
+    arguments: "[lint | rust [CARGO TEST ARGS] | interop [--suite program|storage|RELEASE] [PYTEST ARGS]]",
+    about: "Run the lints, the Rust tests and the tests against Spark Hudi and real storage, or one of the three",
     run,
 };
 
-/// The pytest suite that needs no JVM. Each other suite is named for the Java Hudi release that it runs.
+/// The pytest suite that needs no JVM.
 const PROGRAM_SUITE: &str = "program";
-const SUITES: [&str; 4] = [PROGRAM_SUITE, "1.1.1", "1.2.0", "0.15.0"];
+/// The pytest suite that starts MinIO and HDFS.
+const STORAGE_SUITE: &str = "storage";
+/// Each other suite is named for the Java Hudi release that it runs.
+const SUITES: [&str; 5] = [PROGRAM_SUITE, STORAGE_SUITE, "1.1.1", "1.2.0", "0.15.0"];
 const PYTEST_FOUND_NO_TESTS: i32 = 5;
 
 fn run(args: &[String]) -> Result {
@@ -25,6 +28,7 @@ fn run(args: &[String]) -> Result {
             rust(&[])?;
             conformance::check()?;
             process::run(python.module("pytest").args(["--quiet", "conformance/tests"]))?;
+            fuzz::replay()?;
             interop(&python, &SUITES, &[])
         }
         Some(("lint", args)) => {
@@ -42,9 +46,13 @@ fn run(args: &[String]) -> Result {
 
 fn set_up(suites: &[&str]) -> Result<Python> {
     let python = Python::set_up()?;
-    let releases: Vec<&str> = suites.iter().copied().filter(|suite| *suite != PROGRAM_SUITE).collect();
+    let releases: Vec<&str> =
+        suites.iter().copied().filter(|suite| ![PROGRAM_SUITE, STORAGE_SUITE].contains(suite)).collect();
     if !releases.is_empty() {
         java::set_up(&python, &releases)?;
+    }
+    if suites.contains(&STORAGE_SUITE) {
+        process::run(&mut python.module("interop.servers"))?;
     }
     Ok(python)
 }
