@@ -1,6 +1,5 @@
 """Runs one case against an adapter, in a scratch copy of its table."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from conformance.runner.adapter import Adapter, AdapterError
 from conformance.runner.cases import Case, Check
-from conformance.runner.judge import CannotJudgeError, judge_write
+from conformance.runner.judge import SERVICE_RULES, CannotJudgeError, judge_write
 from conformance.runner.judge.table import read_files
 from conformance.runner.verdict import PASSED, Status, Verdict, failed, judge_reply
 
@@ -31,8 +30,10 @@ def run_case(case: Case, adapter: Adapter, reader: Adapter | None = None) -> Res
         return Result(case, Status.UNSUPPORTED, [obstacle])
     with tempfile.TemporaryDirectory(prefix="hudi-conformance-") as scratch:
         table = Path(scratch).resolve() / "table"
-        if case.table.exists():
-            shutil.copytree(case.table, table, copy_function=shutil.copyfile)
+        # In order of name, so that modification times never contradict the order of the instants.
+        for path, content in sorted(read_files(case.table).items()):
+            (table / path).parent.mkdir(parents=True, exist_ok=True)
+            (table / path).write_bytes(content)
         verdicts = list(_verdicts(case, table, adapter, reader))
     details = [f"{step}: {verdict.detail}" for step, verdict in verdicts if verdict != PASSED]
     statuses = {verdict.status for _, verdict in verdicts}
@@ -46,6 +47,9 @@ def _obstacle(case: Case, adapter: Adapter, reader: Adapter) -> str | None:
         return f"table version {case.table_version}"
     if "write" in ops and "write" not in adapter.hello["ops"]:
         return "op write"
+    asked = {operation["do"] for check in case.checks() for operation in check.request.get("operations", [])}
+    if lacking := asked.intersection(SERVICE_RULES).difference(adapter.hello.get("services", [])):
+        return "service " + ", ".join(sorted(lacking))
     if "write" in ops and "read" not in reader.hello["ops"]:
         return "op read, to read back; see --reader"
     if ops.isdisjoint(adapter.hello["ops"]):

@@ -10,6 +10,7 @@ Needs Java 17 and Maven. A process can run one release only, since the bundle is
 """
 
 from .bundles import bundle
+from .clients import Clients
 from .spark import QUICK_WRITE, session
 
-__all__ = ["QUICK_WRITE", "bundle", "session"]
+__all__ = ["QUICK_WRITE", "Clients", "bundle", "session"]

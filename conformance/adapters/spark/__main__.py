@@ -10,6 +10,7 @@ from conformance.adapters.serve import Handler, claim_stdout, serve
 from conformance.adapters.spark.errors import classify
 from conformance.adapters.spark.layers import Layers
 from conformance.adapters.spark.rows import query_options, read_rows
+from conformance.adapters.spark.services import SERVICES
 from conformance.adapters.spark.writes import write
 from conformance.runner.jsonio import Json
 from interop.oracle import session
@@ -35,7 +36,8 @@ def main() -> None:
         "read": partial(read, spark),
         "write": partial(write, spark, java),
     }
-    serve(replies, {"name": "Spark Hudi", "version": RELEASE, "table_versions": [5, 6, 8, 9]}, handlers, classify)
+    identity = {"name": "Spark Hudi", "version": RELEASE, "table_versions": [5, 6, 8, 9], "services": SERVICES}
+    serve(replies, identity, handlers, classify)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ KINDS = (
         "invalid_input",
         r"TableNotFoundException|HoodieTimeTravelException|HoodieKeyException|SchemaBackwardsCompatibility"
         r"|SchemaCompatibilityException|Incremental queries are not supported"
-        r"|HoodieSchemaException|Cleaner cleaned up|Could not load Hoodie properties",
+        r"|HoodieSchemaException|Cleaner cleaned up|Could not load Hoodie properties"
+        r"|Could not savepoint|Could not rollback a savepointed|rollback greater commits first",
     ),
     ("inconsistent", r"FileNotFoundException|SchemaColumnConvertNotSupported|cannot support rewrite value"),
     (

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import SparkSession
-
 from conformance.runner.jsonio import Json
+from interop.oracle import Clients
 
 BLOCK_TYPES = {
     "COMMAND_BLOCK": "command",
@@ -26,29 +25,8 @@ HEADER_NAMES = {
 }
 
 
-class Layers:
-    """Calls into one release of Java Hudi over py4j."""
-
-    def __init__(self, spark: SparkSession, release: str) -> None:
-        context: Any = spark.sparkContext
-        self.jvm: Any = context._jvm
-        self.context: Any = context._jsc
-        self.hudi: Any = self.jvm.org.apache.hudi
-        self._session = spark._jsparkSession
-        self._before_1_0 = release.startswith("0.")
-
-    def meta_client(self, table: Path) -> Any:
-        """Java's handle on a table's properties and timeline."""
-        hadoop = self.context.hadoopConfiguration()
-        storage = self.hudi.hadoop.fs.HadoopFSUtils.getStorageConfWithCopy(hadoop)
-        builder = self.hudi.common.table.HoodieTableMetaClient.builder()
-        return builder.setConf(storage).setBasePath(str(table)).build()
-
-    def write_client(self, table: Path, options: dict[str, str]) -> Any:
-        """Java's write client, set up as its SQL procedures set it up. The caller closes it."""
-        settings = self.jvm.PythonUtils.toScalaMap(options)
-        unnamed = self.jvm.scala.Option.empty()
-        return self.hudi.HoodieCLIUtils.createHoodieWriteClient(self._session, str(table), settings, unnamed)
+class Layers(Clients):
+    """The answers of one release of Java Hudi."""
 
     def table_version(self, table: Path) -> int:
         """The version that the table's properties state."""
@@ -60,7 +38,7 @@ class Layers:
         stores_completion = self.table_version(table) >= 8
         instants = [
             {
-                "requested": self._requested_time(instant),
+                "requested": self.requested_time(instant),
                 "action": instant.getAction(),
                 "state": instant.getState().name().lower(),
                 "completed": instant.getCompletionTime() if stores_completion else None,
@@ -75,7 +53,7 @@ class Layers:
         writes = client.getCommitsAndCompactionTimeline().filterCompletedAndCompactionInstants()
         if writes.empty():
             return {"slices": []}
-        latest = self._requested_time(writes.lastInstant().get())
+        latest = self.requested_time(writes.lastInstant().get())
         view = self._view(client, writes)
         slices = [
             self._describe_slice(file_slice)
@@ -98,12 +76,9 @@ class Layers:
         finally:
             reader.close()
 
-    def _requested_time(self, instant: Any) -> str:
-        return str(instant.getTimestamp() if self._before_1_0 else instant.requestedTime())
-
     def _view(self, client: Any, timeline: Any) -> Any:
         view = self.hudi.common.table.view.HoodieTableFileSystemView
-        if self._before_1_0:
+        if self.is_before_1_0:
             return view(client, timeline)
         engine = self.hudi.common.engine.HoodieLocalEngineContext(client.getStorageConf())
         return view.fileListingBasedFileSystemView(engine, client, timeline)

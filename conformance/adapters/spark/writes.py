@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 
 from conformance.adapters.serve import UnsupportedRequestError
 from conformance.adapters.spark.layers import Layers
+from conformance.adapters.spark.services import SERVICES, run_service
 from conformance.runner.jsonio import Json
 from interop.oracle import QUICK_WRITE
 
@@ -42,8 +43,8 @@ def write(spark: SparkSession, java: Layers, table: Path, request: Json) -> Json
         raise UnsupportedRequestError("the data source cannot leave a write pending")
     options = SETTINGS | (_creation_options(request["create"]) if "create" in request else _stored_options(java, table))
     for operation in request["operations"]:
-        if operation["do"] in ("compact", "rollback"):
-            _run_service(java, table, options, operation)
+        if operation["do"] in ("compact", "rollback", *SERVICES):
+            run_service(java, table, options, operation)
             continue
         schema = operation.get("schema", request["schema"])
         rows = [_decode({"struct": schema}, row) for row in operation.get("rows", [])]
@@ -79,19 +80,6 @@ def _stored_options(java: Layers, table: Path) -> dict[str, str]:
         "hoodie.metadata.enable": str(config.isMetadataTableAvailable()).lower(),
         "hoodie.write.table.version": str(java.table_version(table)),
     }
-
-
-def _run_service(java: Layers, table: Path, options: dict[str, str], operation: Json) -> None:
-    nothing = java.hudi.common.util.Option.empty()
-    client = java.write_client(table, options)
-    try:
-        if operation["do"] == "rollback":
-            client.rollback(operation["instant"])
-        else:
-            instant = client.scheduleCompaction(nothing).get()
-            client.commitCompaction(instant, client.compact(instant), nothing)
-    finally:
-        client.close()
 
 
 def _ddl(kind: Any) -> str:

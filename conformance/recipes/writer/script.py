@@ -5,6 +5,7 @@ from typing import Any
 
 from conformance.runner.cases import CASES
 from conformance.runner.jsonio import Json
+from conformance.runner.judge import SERVICE_RULES
 from conformance.runner.judge.table import StoredTable, read_files
 
 Row = Sequence[Any]
@@ -27,6 +28,7 @@ class Script:
         self._request: Json = {}
         self._operations: list[Json] = []
         self._outcome: Json = {"ok": {}}
+        self._earlier: list[Json] = []
         self._reads: list[Json] = []
 
     def create(self, columns: Columns = BY_CITY, **settings: object) -> None:
@@ -43,7 +45,7 @@ class Script:
             operation["schema"] = _schema(columns)
         if rows:
             operation["rows"] = _encode(columns or self.columns, rows)
-        self._operations.append(operation)
+        self._add(operation)
 
     def upsert(self, *rows: Row, columns: Columns | None = None) -> None:
         """Adds an upsert."""
@@ -51,20 +53,24 @@ class Script:
 
     def delete(self, *rows: tuple[int, str]) -> None:
         """Adds a delete of `id` and `city` pairs."""
-        self._operations.append({"do": "delete", "rows": [{"id": key, "city": city} for key, city in rows]})
+        self._add({"do": "delete", "rows": [{"id": key, "city": city} for key, city in rows]})
 
     def refused(self, kind: str) -> None:
         """The last operation must fail."""
         self._outcome = {"error": {"kinds": [kind]}}
 
+    def may_fail(self, kind: str, naming: str) -> None:
+        """The last operation may fail, with an error that names a file."""
+        self._outcome["error"] = {"kinds": [kind], "file": naming.rpartition("/")[2]}
+
     def may_be_unsupported(self) -> None:
         """The writer may refuse the table, and must then leave it as it is."""
         self._outcome["error"] = {"kinds": ["unsupported"]}
 
-    def reads(self, *rows: Row, columns: Columns | None = None, query: str = "snapshot") -> None:
+    def reads(self, *rows: Row, columns: Columns | None = None, query: str = "snapshot", **bounds: str) -> None:
         """What a query must give afterwards."""
         columns = columns or self.columns
-        self._reads.append({"request": {"query": query}, "ok": _answer(columns, rows)})
+        self._reads.append({"request": {"query": query} | bounds, "ok": _answer(columns, rows)})
 
     def has_keys(self, *rows: tuple[str, str]) -> None:
         """The record keys and partition paths that the snapshot must have."""
@@ -73,8 +79,18 @@ class Script:
 
     def checks(self) -> dict[str, list[Json]]:
         """By op."""
+        return {"write": [*self._earlier, self._check()]} | ({"read": self._reads} if self._reads else {})
+
+    def _add(self, operation: Json) -> None:
+        """A service has a request to itself, so that the judge sees the table just before and after it."""
+        if self._operations and any(it["do"] in SERVICE_RULES for it in (self._operations[-1], operation)):
+            self._earlier.append(self._check())
+            self._request, self._operations, self._outcome = {}, [], {"ok": {}}
+        self._operations.append(operation)
+
+    def _check(self) -> Json:
         request = self._request | {"schema": _schema(self.columns), "operations": self._operations}
-        return {"write": [{"request": request} | self._outcome]} | ({"read": self._reads} if self._reads else {})
+        return {"request": request} | self._outcome
 
 
 def _answer(columns: Columns, rows: Sequence[Row]) -> Json:

@@ -2,14 +2,17 @@
 
 import struct
 import zlib
+from collections.abc import Callable, Iterator, Sequence
 
 from conformance.runner.jsonio import Json
+from conformance.runner.judge import writer_rules
 from conformance.runner.judge.compression import CannotJudgeError
+from conformance.runner.judge.service_rules import SERVICE_RULES, refusal
 from conformance.runner.judge.table import Files, Finding, StoredTable
 from conformance.runner.judge.table_rules import TABLE_RULES
 from conformance.runner.judge.writer_rules import WRITER_RULES, Write
 
-__all__ = ["CannotJudgeError", "judge_table", "judge_write"]
+__all__ = ["SERVICE_RULES", "CannotJudgeError", "judge_table", "judge_write"]
 
 UNDECODABLE = (ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, struct.error, zlib.error)
 
@@ -32,9 +35,19 @@ def judge_write(before: Files, after: Files, request: Json, reply: Json) -> list
         return findings
     try:
         write = Write(StoredTable(before), StoredTable(after), request, refused="error" in reply)
-        return [finding for rule in WRITER_RULES for finding in rule(write)]
+        return [finding for rule in _rules_for(write) for finding in rule(write)]
     except UNDECODABLE as error:
         return [_undecodable(error)]
+
+
+def _rules_for(write: Write) -> Sequence[Callable[[Write], Iterator[Finding]]]:
+    service = next((op["do"] for op in write.request["operations"] if op["do"] in SERVICE_RULES), None)
+    if service is None:
+        return WRITER_RULES
+    shared = [writer_rules.times, writer_rules.base_footers, writer_rules.checksum_files, writer_rules.other_writers]
+    if write.refused:
+        return [refusal, writer_rules.kept_properties, *shared]
+    return [SERVICE_RULES[service], *([] if service == "upgrade" else [writer_rules.kept_properties]), *shared]
 
 
 def _undecodable(error: Exception) -> Finding:

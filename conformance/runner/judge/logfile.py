@@ -57,6 +57,11 @@ class Block:
     header: dict[int, str]
     content: bytes
 
+    @property
+    def instant(self) -> str:
+        """Header 0."""
+        return self.header[Header.INSTANT]
+
     def deletes(self) -> list[Json]:
         """The `key`, `partition` and `ordering` of each entry of a delete block."""
         source = self._versioned_content()
@@ -66,7 +71,7 @@ class Block:
         """The record keys, in order."""
         if self.type == BlockType.DELETE:
             return [delete["key"] for delete in self.deletes()]
-        return [row.get("_hoodie_record_key", "") for row in self._rows()]
+        return [row.get("_hoodie_record_key", "") for row in self.rows()]
 
     def positions(self) -> list[int]:
         """Header 5, ascending."""
@@ -74,10 +79,11 @@ class Block:
         buckets = [(source.little(4), _roaring(source)) for _ in range(source.little(8))]
         return [high << 32 | low for high, lows in buckets for low in lows]
 
-    def _rows(self) -> list[Json]:
+    def rows(self) -> list[Json]:
+        """The records of a data block; of a Parquet block, only their string columns."""
         if self.type == BlockType.PARQUET:
             return ParquetFile(self.content).string_rows()
-        if self.type == BlockType.COMMAND:
+        if self.type != BlockType.AVRO:
             return []
         decoder = Decoder(json.loads(self.header[Header.SCHEMA]))
         source = self._versioned_content()

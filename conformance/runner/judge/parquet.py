@@ -1,4 +1,4 @@
-"""As much of Parquet as the rules need: the footer, and top-level string columns."""
+"""As much of Parquet as the rules need: the footer, and top-level columns of strings or bytes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,19 +58,22 @@ class ParquetFile:
 
     def string_rows(self) -> list[dict[str, Any]]:
         """Every row, with only its top-level string columns."""
-        columns = {field.name: list(self._strings(field)) for field in self.schema.children if field.is_string}
+        names = [field.name for field in self.schema.children if field.is_string]
+        columns = {name: [None if value is None else value.decode() for value in self.column(name)] for name in names}
         return [{name: values[row] for name, values in columns.items()} for row in range(self.row_count)]
 
-    def _strings(self, field: Field) -> Iterator[str | None]:
+    def column(self, name: str) -> Iterator[bytes | None]:
+        """The values of a top-level column of strings or bytes."""
+        field = {field.name: field for field in self.schema.children}[name]
         for group in self._footer[Footer.ROW_GROUPS]:
             for chunk in group[RowGroup.CHUNKS]:
                 if chunk[Chunk.COLUMN][Column.PATH] == [field.name.encode()]:
                     yield from self._chunk(chunk[Chunk.COLUMN], field.optional)
 
-    def _chunk(self, column: dict[int, Any], optional: bool) -> list[str | None]:
+    def _chunk(self, column: dict[int, Any], optional: bool) -> list[bytes | None]:
         source = Cursor(self._data, column.get(Column.DICTIONARY_OFFSET) or column[Column.DATA_OFFSET])
         dictionary: list[bytes] = []
-        values: list[str | None] = []
+        values: list[bytes | None] = []
         while len(values) < column[Column.VALUES]:
             page = read_struct(source)
             stored = source.take(page[Page.STORED_SIZE])
@@ -81,7 +84,7 @@ class ParquetFile:
             count, encoding, levels, body = _split_page(page, stored, column[Column.CODEC], optional)
             defined = encodings.hybrid(Cursor(levels), 1, count) if optional else [1] * count
             present = encodings.byte_arrays(body, encoding, sum(defined), dictionary)[::-1]
-            values += [present.pop().decode() if level else None for level in defined]
+            values += [present.pop() if level else None for level in defined]
         return values
 
 

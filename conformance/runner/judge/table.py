@@ -150,6 +150,10 @@ class StoredTable:
         """The group's newest committed base file from before a time."""
         return next((f for f in reversed(self.base_files) if f.group == group and f.instant < time), None)
 
+    def base_files_at(self, time: str) -> list[DataFile]:
+        """The base files that bear a time, committed or not."""
+        return [file for file in self.data_files if file.version is None and file.instant == time]
+
     def _list_instants(self) -> list[Instant]:
         folder = ".hoodie" if self.version < 8 else ".hoodie/" + self.properties.get("hoodie.timeline.path", "timeline")
         instants: dict[tuple[str, str], Instant] = {}

@@ -101,7 +101,9 @@ def write_stats(table: StoredTable) -> Iterator[Finding]:
                 log.group == file.group and log.instant < file.instant for log in table.logs
             )
             expected = previous.instant if previous else "null" if is_new else stat.get("prevCommit")
-            if stat.get("prevCommit") != expected:
+            # A savepoint can keep an older base file than the one that was superseded and cleaned.
+            is_cleaned = cleaned and previous and previous.instant < (stat.get("prevCommit") or "") < file.instant
+            if stat.get("prevCommit") != expected and not is_cleaned:
                 yield Finding("COMMIT-3", file.path, f"prevCommit is {stat.get('prevCommit')}, not {expected}")
         named = {stat["path"] for _, stat in stats}
         for file in table.base_files:

@@ -15,6 +15,7 @@ NAMESPACE = "org.apache.hudi.avro.model."
 MODEL = "org.apache.hudi.common.model."
 REPLACING = ("overwrite", "overwrite_table", "delete_partition")
 METADATA_PARTITIONS = "hoodie.table.metadata.partitions"
+HEARTBEATS, LOCKS = ".hoodie/.heartbeat/", (".hoodie/lock", ".hoodie/.aux/lock")
 MERGE_SETTINGS = {
     "event_time": (("DefaultHoodieRecordPayload", "EventTimeAvroPayload"), "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5"),
     "commit_time": (("OverwriteWithLatestAvroPayload",), "ce9acb64-bde0-424c-9b91-f6ebba25356d"),
@@ -243,19 +244,24 @@ def pending_instants(write: Write) -> Iterator[Finding]:
             if table.files.get(plan) != write.before.files[plan]:
                 yield Finding("COMMIT-12", plan, "the plan was changed or removed")
         elif all(instant.time != pending.time for instant in table.instants):
-            yield from _rolled_back(write, pending.time)
+            yield from rolled_back(table, pending.time)
         elif pending.time in asked:
             yield Finding("COMMIT-9", pending.path, "the instant is still on the timeline")
 
 
-def _rolled_back(write: Write, time: str) -> Iterator[Finding]:
-    table = write.after
+def rolled_back(table: StoredTable, time: str) -> Iterator[Finding]:
+    """COMMIT-9, for a write that has left the timeline."""
     rollbacks = [table.metadata(i) for i in table.instants if i.action == "rollback" and i.completed]
     if not any(time in rollback["commitsRollback"] for rollback in rollbacks):
         yield Finding("COMMIT-9", ".hoodie", f"no completed rollback names {time}")
+    yield from remains(table, time, "COMMIT-9")
+
+
+def remains(table: StoredTable, time: str, rule: str) -> Iterator[Finding]:
+    """The files and the blocks that an undone write has left in force."""
     for file in table.data_files:
         if file.instant == time:
-            yield Finding("COMMIT-9", file.path, "outlived its rollback")
+            yield Finding(rule, file.path, "outlived its rollback")
     standing: dict[tuple[str, str], DataFile] = {}
     for log in table.logs:
         for block in table.blocks(log):
@@ -263,7 +269,7 @@ def _rolled_back(write: Write, time: str) -> Iterator[Finding]:
                 standing.pop(log.group, None)
             elif block.header[Header.INSTANT] == time:
                 standing[log.group] = log
-    yield from (Finding("COMMIT-9", log.path, "no rollback block cancels its block") for log in standing.values())
+    yield from (Finding(rule, log.path, "no rollback block cancels its block") for log in standing.values())
 
 
 def metadata_table(write: Write) -> Iterator[Finding]:
@@ -286,6 +292,20 @@ def checksum_files(write: Write) -> Iterator[Finding]:
             yield Finding("COMMIT-13", checksum, "outlived the file that it describes")
 
 
+def other_writers(write: Write) -> Iterator[Finding]:
+    """LOCK-1 and LOCK-2. Every heartbeat in a scratch copy is fresh."""
+    before, after, operations = write.before.files, write.after.files, write.request["operations"]
+    asked = {operation.get("instant") for operation in operations}
+    for time in (w.time for w in write.before.writes if not w.completed and w.time not in asked):
+        for path in before if HEARTBEATS + time in before else []:
+            if time in path and after.get(path) != before[path]:
+                yield Finding("LOCK-1", path, "belongs to a write that is alive")
+    if all(operation.get("commit", True) for operation in operations):
+        for path in sorted(after.keys() - before.keys()):
+            if path in LOCKS or path.startswith(HEARTBEATS):
+                yield Finding("LOCK-2", path, "was left behind")
+
+
 WRITER_RULES = (
     kept_properties,
     new_properties,
@@ -300,4 +320,5 @@ WRITER_RULES = (
     pending_instants,
     metadata_table,
     checksum_files,
+    other_writers,
 )
