@@ -22,7 +22,7 @@ The exit status is 1 if there is a violation. Notes leave it 0.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The table's folder, or a file:// URL
+    /// The table's folder, or its URL
     table: String,
 
     /// Also read the data

@@ -23,7 +23,7 @@ pub(crate) enum Command {
     /// Drop one index, or the whole metadata table
     #[command(after_help = EXAMPLES)]
     Drop {
-        /// The table's folder, or a file:// URL
+        /// The table's folder, or its URL
         table: String,
 
         /// An index that `hudi info` lists, or all; dropping files drops all

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hudi_table::{Resources, Table};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use crate::Outcome;
 use crate::failure::Failure;
@@ -29,6 +31,24 @@ pub(crate) struct Machine {
 impl Machine {
     /// The table at `location`, to be used within these limits and with its progress shown on `bar`.
     pub(crate) fn table(&self, location: &str, bar: &Arc<Bar>) -> Outcome<Table> {
+        Ok(Table::at(location)?.with_resources(self.resources(bar)?))
+    }
+
+    /// As [`table`](Self::table). Once the table is being changed, Ctrl-C lets the work undo itself, and a second one
+    /// ends the program at once.
+    pub(crate) fn table_to_change(&self, location: &str, bar: &Arc<Bar>) -> Outcome<Table> {
+        let resources = self.resources(bar)?;
+        let interrupt = resources.interrupt();
+        for signal in [SIGINT, SIGTERM] {
+            for ends_at_once in [&interrupt.is_harmless, &interrupt.is_requested] {
+                flag::register_conditional_default(signal, ends_at_once.clone())?;
+            }
+            flag::register(signal, interrupt.is_requested.clone())?;
+        }
+        Ok(Table::at(location)?.with_resources(resources))
+    }
+
+    fn resources(&self, bar: &Arc<Bar>) -> Outcome<Resources> {
         let mut resources = Resources::default().with_progress(bar.clone());
         if let Some(threads) = self.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();
@@ -41,7 +61,7 @@ impl Machine {
         if let Some(dir) = &self.spill_dir {
             resources = resources.with_spill_dir(dir);
         }
-        Ok(Table::at(location)?.with_resources(resources))
+        Ok(resources)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The `hudi` program. Results go to stdout, and progress and messages to stderr.
 
 mod check;
-mod compact;
 mod destination;
 mod failure;
 mod index;
@@ -9,6 +8,7 @@ mod machine;
 mod progress;
 mod read;
 mod report;
+mod services;
 mod write;
 
 use std::process::ExitCode;
@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
+use crate::services::{history, upkeep};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -53,7 +54,23 @@ enum Command {
     #[command(after_help = "Examples:\n  hudi files lake/users\n  hudi files lake/users --json")]
     Files(report::Args),
     /// Merge a merge-on-read table's logs into new base files
-    Compact(compact::Args),
+    Compact(upkeep::Compact),
+    /// Pack small files, and sort rows
+    Cluster(upkeep::Cluster),
+    /// Delete the files that only old commits need
+    Clean(upkeep::Clean),
+    /// Move old actions from the active timeline to the archive
+    Archive(upkeep::Archive),
+    /// Keep the table as it was after one commit, so that it can be restored
+    Savepoint(history::Savepoint),
+    /// Undo, for good, every write after a savepoint
+    #[command(after_help = "Examples:\n  hudi restore lake/orders 20310102030405006 --dry-run")]
+    Restore(history::AtInstant),
+    /// Undo the last commit, or an unfinished write or service whose process is gone
+    #[command(after_help = "Examples:\n  hudi rollback lake/orders 20310102030405006")]
+    Rollback(history::AtInstant),
+    /// Take a table to a later version of the format
+    Upgrade(history::Upgrade),
     /// Test a table against the rules of the format
     Check(check::Args),
     /// Manage the indexes in a table's metadata table
@@ -69,7 +86,14 @@ fn main() -> ExitCode {
         Command::Info(args) => report::info(&args),
         Command::Timeline(args) => report::timeline(&args),
         Command::Files(args) => report::files(&args),
-        Command::Compact(args) => compact::run(&args),
+        Command::Compact(args) => upkeep::compact(&args),
+        Command::Cluster(args) => upkeep::cluster(&args),
+        Command::Clean(args) => upkeep::clean(&args),
+        Command::Archive(args) => upkeep::archive(&args),
+        Command::Savepoint(args) => history::savepoint(&args),
+        Command::Restore(args) => history::restore(&args),
+        Command::Rollback(args) => history::rollback(&args),
+        Command::Upgrade(args) => history::upgrade(&args),
         Command::Check(args) => check::run(&args),
         Command::Index(command) => index::run(command),
     })

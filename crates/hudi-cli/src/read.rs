@@ -28,7 +28,7 @@ TIME is an instant's digits, or a date and time in the zone of the table's timel
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The table's folder, or a file:// URL
+    /// The table's folder, or its URL
     table: String,
 
     /// The table, and its schema, after the commits requested by this time

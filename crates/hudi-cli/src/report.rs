@@ -1,16 +1,17 @@
 //! `hudi info`, `hudi timeline` and `hudi files`
 
 use std::io::{self, Write, stdout};
+use std::time::Duration;
 
-use hudi_table::{InstantInfo, SliceInfo, Table, TableInfo};
-use indicatif::HumanBytes;
+use hudi_table::{Blocker, InstantInfo, SliceInfo, Table, TableInfo};
+use indicatif::{HumanBytes, HumanDuration};
 
 use crate::Outcome;
 use crate::failure::printable;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The table's folder, or a file:// URL
+    /// The table's folder, or its URL
     table: String,
 
     /// Print JSON
@@ -88,7 +89,12 @@ fn facts(info: &TableInfo) -> impl Iterator<Item = Vec<String>> {
         ("base files", HumanBytes(info.base_bytes).to_string()),
         ("log files", format!("{} in {}", HumanBytes(info.log_bytes), info.log_files)),
     ];
-    facts.into_iter().map(|(name, value)| vec![name.to_owned(), value])
+    let blocker = |it: &Blocker| {
+        let Blocker { action, instant, blocks, remedy, .. } = it;
+        let age = HumanDuration(Duration::from_secs(it.age_seconds));
+        ("blocked", format!("the {action} {instant}, {age} old, holds up {blocks}; `{remedy}` clears it"))
+    };
+    facts.into_iter().chain(info.blockers.iter().map(blocker)).map(|(name, value)| vec![name.to_owned(), value])
 }
 
 fn instant_row(it: &InstantInfo) -> Vec<String> {

@@ -36,7 +36,7 @@ const OPERATIONS: [&str; 8] =
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The table's folder, or a file:// URL
+    /// The table's folder, or its URL
     table: String,
 
     /// Parquet, CSV, JSON Lines or Arrow files, written as one commit; - is stdin
@@ -135,7 +135,7 @@ struct Reading {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let (options, bar) = (args.write_options()?, Bar::new(true));
-    let table = args.machine.table(&args.table, &bar)?;
+    let table = args.machine.table_to_change(&args.table, &bar)?;
     let inputs = open_inputs(&args.inputs, &args.reading.input_options(table.schema()?, &options))?;
     let warnings: Vec<_> = inputs.iter().flat_map(|input| input.warnings()).cloned().collect();
     let places: Vec<_> = inputs.iter().map(|input| (input.name().to_string(), input.locator())).collect();
@@ -195,7 +195,7 @@ fn table_type(name: String) -> TableType {
     if name.eq_ignore_ascii_case("mor") { TableType::MergeOnRead } else { TableType::CopyOnWrite }
 }
 
-fn parse_option(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn parse_option(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }
 

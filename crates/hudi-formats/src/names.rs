@@ -12,7 +12,7 @@ pub(crate) const DELETE_MARKER: &str = "_hoodie_is_deleted";
 pub(crate) struct Names {
     exact: HashSet<String>,
     /// `None` where two known names fold to the same text.
-    folded: HashMap<String, Option<String>>,
+    folded: HashMap<String, Vec<String>>,
 }
 
 impl Names {
@@ -32,17 +32,18 @@ impl Names {
         let new: HashSet<&str> = names.into_iter().filter(|name| self.find(name).is_none()).collect();
         for name in new {
             self.exact.insert(name.to_owned());
-            self.folded.entry(fold(name)).and_modify(|known| *known = None).or_insert_with(|| Some(name.to_owned()));
+            self.folded.entry(fold(name)).or_default().push(name.to_owned());
         }
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&str> {
         let respelled = || {
-            let known = self.folded.get(&fold(name))?.as_ref()?;
             // `price $` is not `price €`, although a table would have `price__` for either.
-            let is_other =
-                signs(known).next().is_some() && signs(name).next().is_some() && signs(known).ne(signs(name));
-            (!is_other).then_some(known)
+            let is_other = |known: &str| {
+                signs(known).next().is_some() && signs(name).next().is_some() && signs(known).ne(signs(name))
+            };
+            let mut candidates = self.folded.get(&fold(name))?.iter().filter(|known| !is_other(known));
+            candidates.next().filter(|_| candidates.next().is_none())
         };
         self.exact.get(name).or_else(respelled).map(String::as_str)
     }

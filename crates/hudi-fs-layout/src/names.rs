@@ -53,6 +53,22 @@ impl WriteToken {
         Self(format!("{task}-0-{attempt}").into())
     }
 
+    /// The token of a task in the run that began at `time`, for a file whose name another run might choose too.
+    pub fn of_run(task: usize, time: &InstantTime) -> Self {
+        Self::new(task, Self::attempt_at(time))
+    }
+
+    /// Whether `file` has the token of some task in the run that began at `time`.
+    pub fn is_of_run(file: &FileName, time: &InstantTime) -> bool {
+        file.token.as_ref().is_some_and(|token| token.0.ends_with(&format!("-{}", Self::attempt_at(time))))
+    }
+
+    /// The last nine digits, since Java reads each part of a token as a 32-bit number.
+    fn attempt_at(time: &InstantTime) -> usize {
+        let digits = time.as_str();
+        digits.get(digits.len().saturating_sub(9)..).and_then(|it| it.parse().ok()).unwrap_or(0)
+    }
+
     fn numeric(text: &str) -> Option<Self> {
         (text.split('-').count() == 3 && text.split('-').all(is_number)).then(|| Self(text.into()))
     }

@@ -8,9 +8,12 @@ use rayon::prelude::*;
 
 /// A completed write, and what it did.
 #[derive(Clone, Debug)]
-pub(crate) struct Commit {
-    pub(crate) instant: Instant,
-    pub(crate) metadata: CommitMetadata,
+#[non_exhaustive]
+pub struct Commit {
+    /// The completed instant.
+    pub instant: Instant,
+    /// Its content.
+    pub metadata: CommitMetadata,
 }
 
 /// The commits that `view` sees, oldest first. It also tells `view` what they and the pending plans say.

@@ -24,14 +24,17 @@ mod inventory;
 mod logs;
 mod merge;
 mod overflow;
+mod overtaken;
 mod plan;
 mod query;
 mod slice;
 mod snapshot;
 mod table_schema;
 
+pub use commits::Commit;
 pub use inventory::Inventory;
 pub use logs::{LogChunk, SliceLogs};
+pub use overtaken::on_settled_timeline;
 pub use plan::ScanPlan;
 pub use query::Query;
 pub use slice::SliceReader;

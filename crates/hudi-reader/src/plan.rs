@@ -14,7 +14,7 @@ use hudi_timeline::{Action, Instant, InstantTime, ServicePlan, Timeline};
 
 use crate::changed::Changed;
 use crate::slice::{leading, with_columns};
-use crate::{Query, SliceReader, Snapshot};
+use crate::{Query, SliceReader, Snapshot, on_settled_timeline};
 
 /// About how large a decoded batch is, for sizing the read-ahead.
 const BATCH_BYTES: usize = 8 << 20;
@@ -39,7 +39,10 @@ impl ScanPlan {
         if query.since.is_some() && !store.config().populates_meta_fields() {
             return Err(Error::unsupported("the table has no meta fields, so it cannot tell when a row was written"));
         }
-        let timeline = store.timeline()?;
+        on_settled_timeline(store, |timeline| Self::on(store, query, timeline))
+    }
+
+    fn on(store: &TableStore, query: &Query, timeline: Timeline) -> Result<Self> {
         let held_back = if query.resumable { before_unfinished(store, &timeline, &query.bound) } else { None };
         let snapshot = Snapshot::load(store, timeline.clone(), held_back.clone().unwrap_or(query.bound.clone()))?;
         let changed = query.since.clone().map(|since| Changed::new(&snapshot, since).map(Arc::new)).transpose()?;
@@ -57,6 +60,7 @@ impl ScanPlan {
                 unreadable(store, &timeline, format!("files of that time have been cleaned ({error})"))
             })?,
         };
+        snapshot.check_not_overtaken()?;
         let output = output_schema(&snapshot, query)?;
         let filtered =
             query.filter.iter().flat_map(Predicate::columns).chain(changed.as_ref().map(|_| meta::COMMIT_TIME));

@@ -11,10 +11,13 @@ use hudi_storage::Source;
 use hudi_timeline::{InstantTime, Timeline, keys};
 
 use crate::inventory::{Inventory, Ledger};
-use crate::{commits, table_schema};
+use crate::overtaken::after_restore;
+use crate::{Commit, commits, on_settled_timeline, table_schema};
 
 /// Up to this size, the archive is read to check the files of its commits too. That takes some tens of milliseconds.
 const SMALL_ARCHIVE: u64 = 2 << 20;
+/// The same for an archive in Parquet, which is compressed.
+const SMALL_PARQUET_ARCHIVE: u64 = 512 << 10;
 
 /// The commits up to a [`Bound`], and the schema after them. Later commits do not change it.
 #[derive(Clone, Debug)]
@@ -23,6 +26,7 @@ pub struct Snapshot {
     view: Arc<View>,
     schema: TableSchema,
     history: Option<Arc<SchemaHistory>>,
+    commits: Arc<[Commit]>,
     ledger: Arc<Ledger>,
     through: Option<InstantTime>,
 }
@@ -30,7 +34,7 @@ pub struct Snapshot {
 impl Snapshot {
     /// The table as it is now.
     pub fn latest(store: &TableStore) -> Result<Self> {
-        Self::load(store, store.timeline()?, Bound::Latest)
+        on_settled_timeline(store, |timeline| Self::load(store, timeline, Bound::Latest))
     }
 
     /// The table at `bound`, given its active timeline.
@@ -43,7 +47,7 @@ impl Snapshot {
         {
             return Err(Error::unsupported(format!("the table format `{format}` is not supported")));
         }
-        let mut view = View::new(store.config().version(), timeline, bound);
+        let mut view = View::new(store.config().version(), after_restore(store, timeline)?, bound);
         let commits = commits::load(store, &mut view)?;
         let (schema, history) = table_schema::resolve(store, view.timeline(), &commits)?;
         Ok(Self {
@@ -53,6 +57,7 @@ impl Snapshot {
             history: history.map(Arc::new),
             ledger: Arc::new(Ledger::new(&commits)),
             through: commits.iter().map(|commit| commit.instant.effective_time()).max().cloned(),
+            commits: commits.into(),
         })
     }
 
@@ -87,6 +92,11 @@ impl Snapshot {
         self.through.as_ref()
     }
 
+    /// Its active commits, oldest first. A snapshot of the past may have archived ones too.
+    pub fn commits(&self) -> &[Commit] {
+        &self.commits
+    }
+
     /// The partitions that its active commits wrote to. Older commits may have written to others.
     pub fn recent_partitions(&self) -> impl Iterator<Item = &PartitionPath> {
         self.ledger.partitions()
@@ -100,7 +110,8 @@ impl Snapshot {
         }
         // The archive serves here only to show damage elsewhere, so damage in the archive itself is passed over.
         let mut view = View::clone(&self.view);
-        let is_small = (1..=SMALL_ARCHIVE).contains(&self.store.archive_size()?);
+        let limit = if view.version().has_completion_times() { SMALL_PARQUET_ARCHIVE } else { SMALL_ARCHIVE };
+        let is_small = (1..=limit).contains(&self.store.archive_size()?);
         match is_small.then(|| commits::load_archived(&self.store, &mut view)) {
             Some(Ok(archived)) => Ok(self.ledger.with_archived(&archived).reconcile(listing, &view, &self.store)),
             _ => self.inventory(listing),
@@ -112,12 +123,16 @@ impl Snapshot {
         self.inventory(Listing::from([(partition.clone(), self.store.list_partition(partition)?)]))
     }
 
-    fn inventory(&self, listing: Listing) -> Result<Inventory> {
-        let needs_time = |files: &Vec<DataFile>| self.oldest_log_in_doubt(files).cloned();
-        let Some(oldest) = listing.values().filter_map(needs_time).min() else {
-            return Ok(self.ledger.reconcile(listing, &self.view, &self.store));
-        };
-        Ok(self.ledger.reconcile(listing, &self.view_with_archive(&oldest)?, &self.store))
+    /// Compares a listing of some partitions with what the active commits wrote there.
+    pub fn inventory(&self, listing: Listing) -> Result<Inventory> {
+        let view = self.view_of(&listing)?;
+        Ok(self.ledger.reconcile(listing, &view, &self.store))
+    }
+
+    /// The view, with as much of the archive as it takes to place every log of `listing` in its slice.
+    pub fn view_of(&self, listing: &Listing) -> Result<Arc<View>> {
+        let oldest = listing.values().filter_map(|files| self.oldest_log_in_doubt(files)).min();
+        oldest.map_or_else(|| Ok(self.view.clone()), |oldest| self.view_with_archive(oldest).map(Arc::new))
     }
 
     /// The oldest archived log that is older than some base file. Only its completion time says which slice it is in.

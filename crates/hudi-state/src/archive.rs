@@ -14,7 +14,8 @@ use hudi_timeline::{
 
 use crate::TableStore;
 
-const LOG_PREFIX: &str = ".commits_.archive.";
+pub(crate) const LOG_PREFIX: &str = ".commits_.archive.";
+pub(crate) const VERSION_FILE: &str = "_version_";
 
 impl TableStore {
     /// The bytes in the archive, which is 0 if nothing has been archived.
@@ -52,17 +53,25 @@ impl TableStore {
         Ok(self.read_tables(wanted, false)?.into_iter().map(|action| action.instant).collect())
     }
 
-    fn archive_path(&self, name: &str) -> String {
+    pub(crate) fn archive_path(&self, name: &str) -> String {
         format!("{}/{name}", self.config().archive_dir())
     }
 
     /// The Parquet files in the current manifest, oldest first.
     fn table_files(&self) -> Result<Vec<String>> {
         let listing = self.storage().list(&self.config().archive_dir())?;
-        let newest = listing.iter().filter_map(|file| file.name.strip_prefix("manifest_")?.parse::<u64>().ok()).max();
-        let named = self.storage().read_if_present(&self.archive_path("_version_"))?;
-        let named = named.and_then(|text| std::str::from_utf8(&text).ok()?.trim().parse::<u64>().ok());
-        let Some(version) = named.or(newest) else { return Ok(Vec::new()) };
+        self.manifest_version(&listing)?.map_or(Ok(Vec::new()), |version| self.manifest(version))
+    }
+
+    /// The number of the current manifest, given a listing of the archive.
+    pub(crate) fn manifest_version(&self, listing: &[Entry]) -> Result<Option<u64>> {
+        let newest = listing.iter().filter_map(|file| manifest_number(&file.name)).max();
+        let named = self.storage().read_if_present(&self.archive_path(VERSION_FILE))?;
+        Ok(named.and_then(|text| std::str::from_utf8(&text).ok()?.trim().parse().ok()).or(newest))
+    }
+
+    /// The Parquet files in one manifest, oldest first.
+    pub(crate) fn manifest(&self, version: u64) -> Result<Vec<String>> {
         let path = self.archive_path(&format!("manifest_{version}"));
         let manifest = self.storage().read(&path).and_then(|bytes| decode_archive_manifest(&bytes));
         let mut files = manifest.map_err(|error| error.missing_is_damage().in_file(self.describe(&path)))?;
@@ -113,6 +122,10 @@ impl TableStore {
         }
         Ok(actions)
     }
+}
+
+pub(crate) fn manifest_number(name: &str) -> Option<u64> {
+    name.strip_prefix("manifest_")?.parse().ok()
 }
 
 fn table_row(batch: &RecordBatch, row: usize) -> Result<ArchivedAction> {

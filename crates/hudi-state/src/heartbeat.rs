@@ -21,19 +21,31 @@ pub struct Heartbeat {
     path: String,
     owner: Owner,
     renewal: Option<Renewal>,
+    is_abandoned: bool,
 }
 
 impl Heartbeat {
     /// The age at which Java takes a heartbeat for dead.
     pub const TIMEOUT: Duration = Duration::from_secs(120);
+
+    /// Whether its file still names this holder.
+    pub fn is_held(&self) -> Result<bool> {
+        Ok(self.storage.read_if_present(&self.path)?.is_some_and(|name| name == self.owner.as_str()))
+    }
+
+    /// Stops it and leaves its file, to show that the work is dead and was this library's.
+    pub fn abandon(mut self) {
+        self.is_abandoned = true;
+    }
 }
 
 impl TableStore {
     /// Starts the heartbeat of the write at `time`.
     pub fn start_heartbeat(&self, time: &InstantTime, environment: &dyn Environment) -> Result<Heartbeat> {
         let (storage, path) = (self.storage().clone(), path(time));
+        let owner = Owner::new(environment);
         let mut heartbeat =
-            Heartbeat { storage: storage.clone(), path: path.clone(), owner: Owner::new(environment), renewal: None };
+            Heartbeat { storage: storage.clone(), path: path.clone(), owner, renewal: None, is_abandoned: false };
         storage.put(&path, heartbeat.owner.as_bytes())?;
         heartbeat.renewal = Some(Renewal::every(INTERVAL, move || storage.renew(&path))?);
         Ok(heartbeat)
@@ -42,6 +54,17 @@ impl TableStore {
     /// When the write at `time` last showed that it was alive, if it keeps a heartbeat.
     pub fn last_heartbeat(&self, time: &InstantTime) -> Result<Option<SystemTime>> {
         Ok(self.storage().list(DIR)?.into_iter().find(|entry| entry.name == time.as_str()).map(|entry| entry.modified))
+    }
+
+    /// The times that have a heartbeat, alive or not.
+    pub fn heartbeat_times(&self) -> Result<Vec<InstantTime>> {
+        Ok(self.storage().list(DIR)?.iter().filter_map(|entry| entry.name.parse().ok()).collect())
+    }
+
+    /// Whether the action at `time` has a fresh heartbeat whose process may be alive.
+    pub fn is_running(&self, time: &InstantTime, environment: &dyn Environment) -> Result<bool> {
+        let is_fresh = self.last_heartbeat(time)?.is_some_and(|beat| environment.now() < beat + Heartbeat::TIMEOUT);
+        Ok(is_fresh && !self.is_provably_dead(time, environment)?)
     }
 
     /// Whether the write at `time` has a heartbeat that this library started. Java's are empty.
@@ -65,11 +88,8 @@ impl Drop for Heartbeat {
     fn drop(&mut self) {
         self.renewal = None;
         // A service that was taken for dead is run by another process under the same time.
-        let released = match self.storage.read_if_present(&self.path) {
-            Ok(Some(name)) if name == self.owner.as_str() => self.storage.delete(&self.path),
-            other => other.map(drop),
-        };
-        if released.is_err() {
+        let release = || if self.is_held()? { self.storage.delete(&self.path) } else { Ok(()) };
+        if self.is_abandoned || release().is_err() {
             self.owner.disown();
         }
     }

@@ -8,11 +8,27 @@ use hudi_timeline::{CommitMetadata, Instant, Timeline};
 use crate::TableStore;
 
 const SCHEMA_DIR: &str = ".hoodie/.schema";
+const MOST_LISTINGS: usize = 16;
 
 impl TableStore {
     /// Lists the active timeline.
     pub fn timeline(&self) -> Result<Timeline> {
         Ok(self.instant_files()?.into_iter().map(|(instant, _)| instant).collect())
+    }
+
+    /// The active timeline, for a caller without the lock.
+    ///
+    /// A listing that runs while files come and go can show a later commit without an earlier one, so it is repeated
+    /// until two agree.
+    pub fn settled_timeline(&self) -> Result<Timeline> {
+        let mut timeline = self.timeline()?;
+        for _ in 0..MOST_LISTINGS {
+            let earlier = std::mem::replace(&mut timeline, self.timeline()?);
+            if earlier == timeline {
+                break;
+            }
+        }
+        Ok(timeline)
     }
 
     /// Every file of the active timeline, earlier states included.
@@ -56,9 +72,12 @@ impl TableStore {
 
     /// Deletes the files of a pending instant.
     pub fn retract(&self, instant: &Instant) -> Result<()> {
-        [instant.as_inflight(), instant.as_requested()]
-            .iter()
-            .try_for_each(|it| self.storage().delete(&self.instant_path(it)))
+        [instant.as_inflight(), instant.as_requested()].iter().try_for_each(|file| self.delete_instant(file))
+    }
+
+    /// Deletes the file of one state.
+    pub fn delete_instant(&self, instant: &Instant) -> Result<()> {
+        self.storage().delete(&self.instant_path(instant))
     }
 
     /// The name and content of the newest schema history whose commit has completed, under schema-on-read.

@@ -19,6 +19,7 @@
 //! ```
 
 mod archive;
+mod archiving;
 mod environment;
 mod heartbeat;
 mod instants;
@@ -33,6 +34,7 @@ mod process;
 mod renewal;
 mod store;
 
+pub use archiving::ArchiveEntry;
 pub use environment::{Environment, SystemEnvironment};
 pub use heartbeat::Heartbeat;
 pub use listing::Listing;

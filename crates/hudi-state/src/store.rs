@@ -79,6 +79,12 @@ impl TableStore {
         &self.config
     }
 
+    /// The same storage under other properties, which are not stored.
+    #[must_use]
+    pub fn with_config(&self, config: TableConfig) -> Self {
+        Self { storage: self.storage.clone(), config: Arc::new(config) }
+    }
+
     /// How a message names the file at `path`.
     pub fn describe(&self, path: &str) -> String {
         describe(&*self.storage, path)

@@ -1,6 +1,7 @@
-//! Write options by the names that Java gives them.
+//! Options by the names that Java gives them.
 
 use hudi_error::{Error, Result};
+use hudi_services::{ServiceOptions, ServiceSettings, service_keys};
 use hudi_timeline::{MergeMode, Properties, TableType, TableVersion, keys};
 use hudi_writer::{WriteOptions, WriteSettings, setting_keys as settings};
 
@@ -27,6 +28,8 @@ enum Meaning {
     Flag,
     /// One of the [`WriteSettings`].
     Setting,
+    /// One of the [`ServiceSettings`].
+    Service,
     /// Only these values describe what the writer does. The rest ask for the feature that is named.
     Only(&'static [&'static str], &'static str),
     /// It tunes Spark, and changes nothing that is stored.
@@ -78,13 +81,14 @@ const OPTIONS: &[(&str, Meaning)] = {
         (settings::CONCURRENCY_MODE, Setting),
         (settings::LOCK_WAIT, Setting),
         (settings::FAILED_WRITES, Setting),
+        (settings::RETRIES, Setting),
         ("hoodie.index.type", Only(&["SIMPLE", "BLOOM"], "that index")),
         ("hoodie.metadata.enable", Only(OFF, "the metadata table")),
-        ("hoodie.compact.inline", Only(OFF, "compaction after each write")),
-        ("hoodie.clustering.inline", Only(OFF, "clustering")),
-        ("hoodie.clean.automatic", Only(OFF, "cleaning")),
-        ("hoodie.archive.automatic", Only(OFF, "archiving")),
-        ("hoodie.write.auto.upgrade", Only(OFF, "upgrading")),
+        ("hoodie.datasource.compaction.async.enable", Only(OFF, "compaction on a thread of its own")),
+        ("hoodie.clustering.async.enabled", Only(OFF, "clustering on a thread of its own")),
+        ("hoodie.clean.async", Only(OFF, "cleaning on a thread of its own")),
+        ("hoodie.archive.beyond.savepoint", Only(OFF, "archiving beyond a savepoint")),
+        ("hoodie.write.auto.upgrade", Only(OFF, "upgrading other than by `hudi upgrade`")),
         ("hoodie.schema.on.read.enable", Only(OFF, "writing with schema-on-read")),
         ("hoodie.datasource.hive_sync.enable", Only(OFF, "syncing to Hive")),
         ("hoodie.datasource.write.insert.drop.duplicates", Only(OFF, "dropping duplicates on insert")),
@@ -104,19 +108,41 @@ const OPTIONS: &[(&str, Meaning)] = {
         ("hoodie.insert.shuffle.parallelism", Moot),
         ("hoodie.bulkinsert.shuffle.parallelism", Moot),
         ("hoodie.delete.shuffle.parallelism", Moot),
+        ("hoodie.cleaner.parallelism", Moot),
+        ("hoodie.commits.archival.batch", Moot),
         ("hoodie.embed.timeline.server", Moot),
         ("hoodie.datasource.write.row.writer.enable", Moot),
     ]
 };
 
+fn known_options() -> impl Iterator<Item = (&'static str, Meaning)> {
+    let services = service_keys::ALL.iter().copied().flatten().map(|name| (*name, Meaning::Service));
+    OPTIONS.iter().copied().chain(services)
+}
+
+fn meaning_of(name: &str) -> Result<Meaning> {
+    known_options().find(|(known, _)| *known == name).map(|(_, meaning)| meaning).ok_or_else(|| unknown(name))
+}
+
+impl JavaOptions for ServiceOptions {
+    fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        if !matches!(meaning_of(name)?, Meaning::Setting | Meaning::Service | Meaning::Only(..) | Meaning::Moot) {
+            return Err(Error::invalid_input(format!("`{name}` is an option of writes, not of services")));
+        }
+        let mut options = WriteOptions::default();
+        options.settings.clone_from(&self.settings);
+        options.set(name, value).map(|()| self.settings = options.settings)
+    }
+}
+
 impl JavaOptions for WriteOptions {
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        let Some((_, meaning)) = OPTIONS.iter().find(|(known, _)| *known == name) else { return Err(unknown(name)) };
+        let meaning = meaning_of(name)?;
         let (value, table) = (value.trim(), &mut self.table);
         let invalid = |expected: &str| Error::invalid_input(format!("`{name}` must be {expected}, not `{value}`"));
         let list = || value.split(',').map(str::trim).filter(|item| !item.is_empty());
         let modes = [MergeMode::CommitTime, MergeMode::EventTime];
-        match *meaning {
+        match meaning {
             Meaning::Operation => once(name, &mut self.operation, value.parse()?),
             Meaning::Name => once(name, &mut table.name, value.to_owned()),
             Meaning::Type => {
@@ -162,6 +188,10 @@ impl JavaOptions for WriteOptions {
                 put(&mut self.settings, name, value)?;
                 WriteSettings::new(&self.settings, &Properties::default()).map(drop)
             }
+            Meaning::Service => {
+                put(&mut self.settings, name, value)?;
+                ServiceSettings::new(&self.settings, &Properties::default()).map(drop)
+            }
             Meaning::Only(allowed, _) if allowed.iter().any(|it| it.eq_ignore_ascii_case(value)) => Ok(()),
             Meaning::Only(_, feature) => Err(unsupported(name, value, feature)),
             Meaning::Moot => Ok(()),
@@ -192,6 +222,6 @@ fn unknown(name: &str) -> Error {
     let distance = |known: &&str| {
         if known.ends_with(&format!(".{wanted}")) { 0 } else { strsim::damerau_levenshtein(known, &wanted) }
     };
-    let nearest = OPTIONS.iter().map(|(known, _)| *known).min_by_key(distance).unwrap_or_default();
+    let nearest = known_options().map(|(known, _)| known).min_by_key(distance).unwrap_or_default();
     Error::invalid_input(format!("unknown option `{name}`; the nearest is `{nearest}`"))
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use hudi_error::Result;
-use hudi_fs_layout::{DataFile, FileSlice};
-use hudi_reader::Snapshot;
+use hudi_fs_layout::{Bound, DataFile, FileSlice};
+use hudi_reader::{Snapshot, on_settled_timeline};
 use hudi_schema::{Partitioner, type_name};
+use hudi_services::{Blocker, blockers};
 use hudi_timeline::{CommitMetadata, Instant, InstantTime, WriteStat};
 use serde::Serialize;
 
@@ -42,6 +43,8 @@ pub struct TableInfo {
     pub latest: Option<InstantTime>,
     /// The actions that have not completed.
     pub pending: Vec<InstantInfo>,
+    /// The actions that hold a service up.
+    pub blockers: Vec<Blocker>,
     /// The partitions that have a file group.
     pub partitions: usize,
     /// The live file groups.
@@ -120,7 +123,11 @@ pub struct FileInfo {
 impl Table {
     /// The table's definition and size. It reads no data file.
     pub fn info(&self) -> Result<TableInfo> {
-        let snapshot = Snapshot::latest(&self.store()?)?;
+        let store = self.store()?;
+        on_settled_timeline(&store, |timeline| self.describe(&Snapshot::load(&store, timeline, Bound::Latest)?))
+    }
+
+    fn describe(&self, snapshot: &Snapshot) -> Result<TableInfo> {
         let (config, timeline, inventory) =
             (snapshot.store().config(), snapshot.view().timeline(), snapshot.list_all()?);
         let (slices, schema) = (inventory.slices(), snapshot.schema());
@@ -144,6 +151,7 @@ impl Table {
             commits: timeline.completed_writes().count(),
             latest: snapshot.through().cloned(),
             pending: timeline.pending().map(|instant| InstantInfo::new(instant, None, false)).collect(),
+            blockers: blockers(snapshot.store(), timeline, self.environment.now())?,
             partitions: slices.iter().map(|slice| &slice.partition).collect::<BTreeSet<_>>().len(),
             file_groups: slices.len(),
             base_bytes: slices.iter().flat_map(|slice| &slice.base).map(|base| base.size).sum(),
@@ -160,7 +168,7 @@ impl Table {
                 (instant.is_completed() && instant.action().is_write()).then(|| store.commit_metadata(instant));
             Ok(InstantInfo::new(instant, commit.transpose()?, false))
         };
-        store.timeline()?.instants().iter().map(describe).collect()
+        on_settled_timeline(&store, |timeline| timeline.instants().iter().map(describe).collect())
     }
 
     /// The actions that have left the active timeline, oldest first.

@@ -8,10 +8,10 @@ use arrow::error::ArrowError;
 use hudi_error::Result;
 use hudi_exec::{Batches, Resources};
 use hudi_reader::{Query, ScanPlan, Snapshot};
-use hudi_services::{Compaction, Stages};
+use hudi_services::ServiceSettings;
 use hudi_state::{Environment, SystemEnvironment, TableStore};
 use hudi_storage::Storage;
-use hudi_timeline::InstantTime;
+use hudi_timeline::{InstantTime, Properties};
 use hudi_writer::{Input, WriteOptions, WriteSummary, Writer};
 
 /// A table, or the place where the first write will create one. Each call sees the table as it is then.
@@ -19,11 +19,11 @@ use hudi_writer::{Input, WriteOptions, WriteSummary, Writer};
 pub struct Table {
     pub(crate) storage: Arc<dyn Storage>,
     pub(crate) resources: Resources,
-    environment: Arc<dyn Environment>,
+    pub(crate) environment: Arc<dyn Environment>,
 }
 
 impl Table {
-    /// The table at a local path or a `file:` URL.
+    /// The table at a local path, or a `file:`, `s3:` or `hdfs:` URL.
     pub fn at(location: &str) -> Result<Self> {
         hudi_storage::open(location).map(Self::in_storage)
     }
@@ -66,25 +66,22 @@ impl Table {
         })
     }
 
-    /// Writes `inputs` as one commit. After an error, none of their rows is in the table.
+    /// Writes `inputs` as one commit, and then runs the services that are due. After an error, none of their rows is
+    /// in the table.
     pub fn write(&self, inputs: Vec<Input<'_>>, options: &WriteOptions) -> Result<WriteSummary> {
-        self.writer().write(options, inputs)
+        ServiceSettings::new(&options.settings, &Properties::default())?;
+        let writer = self.writer();
+        let mut summary = writer.write(options, inputs)?;
+        if summary.instant.is_some() {
+            summary.notes.extend(hudi_services::maintain(&writer, &options.settings));
+        }
+        Ok(summary)
     }
 
     /// As [`write`](Self::write), for one batch.
     pub fn write_batch(&self, batch: RecordBatch, options: &WriteOptions) -> Result<WriteSummary> {
         let schema = batch.schema();
         self.write(vec![Box::new(RecordBatchIterator::new([Ok(batch)], schema))], options)
-    }
-
-    /// Merges a merge-on-read table's logs into new base files, or plans to.
-    pub fn compact(&self, stages: Stages) -> Result<Vec<Compaction>> {
-        hudi_services::compact(&self.writer(), stages)
-    }
-
-    /// Rolls back the unfinished write requested at `time`, on the caller's word that its writer is gone.
-    pub fn roll_back(&self, time: &InstantTime) -> Result<()> {
-        self.writer().roll_back(time)
     }
 
     /// Drops one partition of the metadata table by name, or with `all` the whole of it. It gives the names dropped.
@@ -96,7 +93,7 @@ impl Table {
         TableStore::open(self.storage.clone())
     }
 
-    fn writer(&self) -> Writer {
+    pub(crate) fn writer(&self) -> Writer {
         Writer::new(self.storage.clone())
             .with_resources(self.resources.clone())
             .with_environment(self.environment.clone())

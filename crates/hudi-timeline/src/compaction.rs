@@ -24,10 +24,29 @@ pub struct CompactionOperation {
     pub data_file_path: Option<String>,
     /// The logs' names.
     pub delta_file_paths: Vec<String>,
+    /// The base file's size.
+    #[serde(skip)]
+    pub base_bytes: u64,
+    /// The size of all the logs.
+    #[serde(skip)]
+    pub log_bytes: u64,
 }
 
 /// The requested file of a compaction.
 pub fn encode_compaction_plan(operations: &[CompactionOperation]) -> Result<Vec<u8>> {
+    let with_metrics = |operation: &CompactionOperation| {
+        let (base, logs, mut record) = (operation.base_bytes >> 20, operation.log_bytes >> 20, json!(operation));
+        // Java fails on a plan without the size of the logs.
+        record["metrics"] = json!({
+            "TOTAL_LOG_FILES_SIZE": operation.log_bytes,
+            "TOTAL_LOG_FILES": operation.delta_file_paths.len(),
+            "TOTAL_IO_READ_MB": base + logs,
+            "TOTAL_IO_WRITE_MB": base,
+            "TOTAL_IO_MB": 2 * base + logs,
+        });
+        record
+    };
+    let operations: Json = operations.iter().map(with_metrics).collect();
     let plan = json!({"operations": operations, "extraMetadata": {}, "version": PLAN_VERSION});
     avro::encode(&plan_schema(), &plan)
 }

@@ -17,6 +17,11 @@ use crate::picked::Picked;
 use crate::shuffle::{PartitionRows, Shuffled};
 use crate::{Operation, WriteSettings, writable};
 
+/// Once a partition has this many small file groups, one that has logs is rewritten to take inserts.
+const CROWD: usize = 4;
+/// The size up to which that is cheaper than a further file group.
+const TINY_SLICE: u64 = 8 << 20;
+
 /// Everything that a write will do.
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -180,12 +185,16 @@ impl Planner<'_> {
 
     /// The smallest of the small files, as many as `wanted` bytes could need.
     ///
-    /// New keys never go to logs, where Java's indexes would not find them, so a slice with logs takes none.
+    /// New keys never go to logs, where Java's indexes would not find them, so a slice with logs seldom takes any.
     fn small_files(&self, slices: &[FileSlice], mut wanted: u64) -> Vec<usize> {
-        let limit = self.settings.small_file_limit.min(self.settings.max_file_size / 10 * 9);
         let is_free = |slice: &FileSlice| slice.pending_compaction.is_none() && !self.services.covers(slice);
-        let is_small = |slice: &FileSlice| slice.logs.is_empty() && slice.size() < limit && is_free(slice);
-        let mut small: Vec<_> = (0..slices.len()).filter(|index| is_small(&slices[*index])).collect();
+        let is_small = |slice: &FileSlice| slice.size() < self.settings.small_file_limit() && is_free(slice);
+        let (mut small, logged): (Vec<_>, Vec<_>) =
+            (0..slices.len()).filter(|at| is_small(&slices[*at])).partition(|at| slices[*at].logs.is_empty());
+        if small.is_empty() && logged.len() >= CROWD {
+            let smallest = logged.into_iter().min_by_key(|index| slices[*index].size());
+            small.extend(smallest.filter(|index| slices[*index].size() < TINY_SLICE));
+        }
         small.sort_by_key(|index| slices[*index].size());
         small.retain(|index| {
             let is_needed = wanted > 0;
@@ -198,10 +207,11 @@ impl Planner<'_> {
     fn method(&self, slice: &FileSlice, inventory: &Inventory, needs_base_file: bool) -> Result<Method> {
         if let Some(compaction) = slice.pending_compaction.as_ref().filter(|_| needs_base_file) {
             return Err(Error::conflict(format!(
-                "file group {} in `{}` holds a key twice, which only a new base file can change, and is held by the \
+                "file group {} holds a key twice, which only a new base file can change, and is held by the \
                  pending compaction {compaction}; finish that first",
-                slice.file_id, slice.partition
-            )));
+                slice.file_id
+            ))
+            .in_file(self.snapshot.store().describe(slice.partition.as_str())));
         }
         if needs_base_file || self.snapshot.store().config().table_type() != TableType::MergeOnRead {
             return Ok(if slice.logs.is_empty() { Method::Rewrite } else { Method::MergeAndRewrite });

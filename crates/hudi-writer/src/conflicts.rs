@@ -1,13 +1,13 @@
 //! Whether what others have done, or plan to do, makes a write's plan wrong.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use hudi_error::{Error, Result};
+use hudi_error::{Error, ErrorKind, Result};
 use hudi_fs_layout::FileSlice;
 use hudi_reader::Snapshot;
 use hudi_schema::TableSchema;
 use hudi_state::TableStore;
-use hudi_timeline::{Action, CommitMetadata, Instant, ServicePlan, Timeline};
+use hudi_timeline::{Action, CommitMetadata, Instant, ServicePlan, State, Timeline};
 
 use crate::Operation;
 use crate::assign::{Method, Plan};
@@ -30,7 +30,12 @@ impl Services {
         let mut groups = HashMap::new();
         for instant in timeline.pending().filter(may_have_plan) {
             let plan = match store.load(&instant.as_requested(), ServicePlan::decode) {
-                Err(error) if error.kind() == hudi_error::ErrorKind::NotFound => None,
+                Err(error) if error.kind() == ErrorKind::NotFound => None,
+                Err(error) if error.kind() == ErrorKind::Malformed => {
+                    let repair = format!("hudi rollback {} {}", store.describe(""), instant.requested());
+                    let cause = format!("{}; if nothing is running it, drop it with `{repair}`", error.message());
+                    return Err(Error::malformed(cause).in_file(error.path().unwrap_or_default()));
+                }
                 other => other?,
             };
             groups.extend(
@@ -46,18 +51,17 @@ impl Services {
         self.0.contains_key(&group(&slice.partition, &slice.file_id))
     }
 
-    /// A clustering would bring back the rows as they were before the write. A compaction takes new logs in its stride.
-    pub(crate) fn check(&self, footprint: &Footprint<'_>) -> Result<()> {
+    /// The services that are in a write's way, oldest first.
+    ///
+    /// A clustering would bring back the rows as they were before the write. A compaction that the write knows of takes
+    /// new logs in its stride.
+    pub(crate) fn clashes(&self, footprint: &Footprint<'_>) -> BTreeSet<&Instant> {
         let known = footprint.snapshot.view().timeline();
         let is_harmless =
             |instant: &Instant| instant.action() == Action::Compaction && known.write_at(instant.requested()).is_some();
-        let clash = self.0.iter().find(|(group, instant)| footprint.groups.contains(group) && !is_harmless(instant));
-        clash.map_or(Ok(()), |((partition, id), instant)| {
-            let (action, time) = (instant.action().as_str(), instant.requested());
-            Err(Error::conflict(format!(
-                "file group {id} in `{partition}` is held by the pending {action} {time}; finish that first"
-            )))
-        })
+        let clashes =
+            self.0.iter().filter(|(group, instant)| footprint.groups.contains(group) && !is_harmless(instant));
+        clashes.map(|(_, instant)| instant).collect()
     }
 }
 
@@ -95,12 +99,15 @@ impl<'a> Footprint<'a> {
     pub(crate) fn check_since(&self, timeline: &Timeline) -> Result<()> {
         let (store, known) = (self.snapshot.store(), self.snapshot.view().timeline());
         let (then, now) = (store.config(), TableStore::open(store.storage().clone())?);
-        if (then.version(), then.metadata_partitions()) != (now.config().version(), now.config().metadata_partitions())
-        {
-            return Err(conflict("another writer changed the table's version or its metadata table"));
+        if then.metadata_partitions() != now.config().metadata_partitions() {
+            return Err(conflict("another writer changed the table's metadata table"));
         }
-        if known.completed_writes().next_back().is_some_and(|last| !timeline.is_committed(last.requested())) {
+        let is_undone = known.completed_writes().any(|commit| !timeline.is_committed(commit.requested()));
+        if is_undone || timeline.of(Action::Restore).any(|it| known.state_of(it) != Some(State::Completed)) {
             return Err(conflict("another writer undid a commit that this write built on"));
+        }
+        if self.is_archived_past(timeline)? {
+            return Err(conflict("commits that this write has not seen were archived meanwhile"));
         }
         for instant in timeline.completed_writes() {
             let before = known.write_at(instant.requested());
@@ -110,7 +117,24 @@ impl<'a> Footprint<'a> {
                     .map_err(|what| conflict(&format!("commit {} {what} meanwhile", instant.requested())))?;
             }
         }
-        Services::pending(store, timeline)?.check(self)
+        Services::pending(store, timeline)?.clashes(self).first().map_or(Ok(()), |service| {
+            let (action, time) = (service.action().as_str(), service.requested());
+            Err(conflict(&format!("the pending {action} {time} took one of this write's file groups meanwhile")))
+        })
+    }
+
+    /// Whether a commit that came after the snapshot may have left the active timeline.
+    fn is_archived_past(&self, timeline: &Timeline) -> Result<bool> {
+        let known = self.snapshot.view().timeline();
+        let is_archived = |it: &Instant| {
+            it.action().is_write()
+                && timeline.write_at(it.requested()).is_none()
+                && timeline.is_committed(it.requested())
+        };
+        Ok(match known.completed_writes().next_back() {
+            Some(last) => is_archived(last) || known.pending().any(is_archived),
+            None => timeline.completed_writes().next().is_some() && self.snapshot.store().archive_size()? > 0,
+        })
     }
 
     fn check_commit(&self, theirs: &CommitMetadata, is_expected_compaction: bool) -> Result<(), String> {

@@ -21,13 +21,17 @@
 //! ```
 
 mod assign;
+mod attempt;
 mod conflicts;
 mod decide;
 mod files;
 mod ingest;
+mod layers;
 mod options;
 mod picked;
+mod plans;
 mod recovery;
+mod restore;
 mod rollback;
 mod service;
 mod session;
@@ -39,7 +43,11 @@ mod transaction;
 mod writable;
 mod writer;
 
+pub use files::{Pack, SortKey};
+pub use layers::Layers;
 pub use options::{Operation, WriteOptions, WriteSettings, setting_keys};
-pub use service::Service;
+pub use plans::{WRITER_KEY, load_plan};
+pub use service::{Claim, Preparation, Rewrite, Service};
+pub use session::Locked;
 pub use spec::{PartitionLevel, TableSpec};
 pub use writer::{Input, WriteSummary, Writer};

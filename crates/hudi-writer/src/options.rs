@@ -7,7 +7,7 @@ use hudi_error::{Error, Result};
 use hudi_parquet::WriterSettings;
 use hudi_timeline::Properties;
 
-use crate::TableSpec;
+use crate::{Layers, TableSpec};
 
 /// What a write does with its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +115,8 @@ pub mod setting_keys {
     pub const LOCK_WAIT: &str = "hoodie.write.lock.wait_time_ms";
     /// With `EAGER`, another program's pending write is rolled back at once unless its heartbeat is alive.
     pub const FAILED_WRITES: &str = "hoodie.cleaner.policy.failed.writes";
+    /// How often a write that loses a conflict is done again.
+    pub const RETRIES: &str = "hoodie.write.num.retries.on.conflict.failures";
 }
 
 /// The tuning of one write. Each field is described under [`setting_keys`].
@@ -130,6 +132,7 @@ pub struct WriteSettings {
     pub(crate) is_sole_writer: bool,
     pub(crate) lock_wait: Option<Duration>,
     pub(crate) rolls_back_eagerly: bool,
+    pub(crate) retries: u64,
 }
 
 impl WriteSettings {
@@ -137,15 +140,14 @@ impl WriteSettings {
     pub fn new(given: &Properties, stored: &Properties) -> Result<Self> {
         use setting_keys as keys;
         let source = Layers([given, stored]);
-        let flag = |key, default| {
-            source.get(key, "true or false", |it| it.to_lowercase().parse().ok()).map(|it| it.unwrap_or(default))
-        };
-        let number =
-            |key, least: u64| source.get(key, "a whole number", |it| it.parse().ok().filter(|it| *it >= least));
+        let flag = |key, default| source.flag(&[key]).map(|it| it.unwrap_or(default));
+        let number = |key, least| source.number(&[key], least);
+        let modes = [("SINGLE_WRITER", false), ("OPTIMISTIC_CONCURRENCY_CONTROL", true)];
+        let is_shared = source.choice(&[keys::CONCURRENCY_MODE], &modes)?;
         let mut base_files = WriterSettings::default();
-        let codec = source.get(keys::CODEC, "snappy, zstd, gzip or uncompressed", |it| it.parse().ok())?;
+        let codec = source.get(&[keys::CODEC], "snappy, zstd, gzip or uncompressed", |it| it.parse().ok())?;
         base_files.codec = codec.unwrap_or(base_files.codec);
-        let rate = source.get(keys::BLOOM_ERROR_RATE, "between 0 and 1", |it| {
+        let rate = source.get(&[keys::BLOOM_ERROR_RATE], "between 0 and 1", |it| {
             it.parse().ok().filter(|it| (1e-30..1.0).contains(it))
         })?;
         base_files.bloom_error_rate = rate.unwrap_or(base_files.bloom_error_rate);
@@ -155,33 +157,22 @@ impl WriteSettings {
             base_files,
             combines_inserts: flag(keys::COMBINE_BEFORE_INSERT, false)?,
             writes_positions: flag(keys::RECORD_POSITIONS, true)?,
-            shares_with_java: source.either(
-                keys::CONCURRENCY_MODE,
-                "SINGLE_WRITER",
-                "OPTIMISTIC_CONCURRENCY_CONTROL",
-            )?,
-            is_sole_writer: source.either(keys::CONCURRENCY_MODE, "OPTIMISTIC_CONCURRENCY_CONTROL", "SINGLE_WRITER")?,
+            shares_with_java: is_shared == Some(true),
+            is_sole_writer: is_shared == Some(false),
             lock_wait: number(keys::LOCK_WAIT, 0)?.map(Duration::from_millis),
-            rolls_back_eagerly: source.either(keys::FAILED_WRITES, "LAZY", "EAGER")?,
+            rolls_back_eagerly: source.choice(&[keys::FAILED_WRITES], &[("LAZY", false), ("EAGER", true)])?
+                == Some(true),
+            retries: number(keys::RETRIES, 0)?.unwrap_or(50),
         })
     }
-}
 
-struct Layers<'a>([&'a Properties; 2]);
-
-impl Layers<'_> {
-    fn get<T>(&self, key: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        let invalid = |text| Error::invalid_input(format!("`{key}` must be {expected}, not `{text}`"));
-        self.0
-            .iter()
-            .find_map(|layer| layer.get(key))
-            .map(|text| parse(text.trim()).ok_or_else(|| invalid(text)))
-            .transpose()
+    /// The size at which a base file is closed.
+    pub fn max_file_size(&self) -> u64 {
+        self.max_file_size
     }
 
-    /// Whether a setting with two values has the one that is not its default.
-    fn either(&self, key: &str, default: &str, other: &str) -> Result<bool> {
-        let parse = |text: &str| [default, other].iter().position(|it| it.eq_ignore_ascii_case(text));
-        Ok(self.get(key, &format!("{default} or {other}"), parse)? == Some(1))
+    /// The size below which a base file counts as small.
+    pub fn small_file_limit(&self) -> u64 {
+        self.small_file_limit.min(self.max_file_size / 10 * 9)
     }
 }

@@ -1,83 +1,137 @@
-//! Finding the writes whose process died, and undoing them.
+//! Finding what dead processes left, and undoing or finishing it.
 
 use std::time::Duration;
 
 use hudi_error::{Error, Result};
-use hudi_state::{Heartbeat, SIGNATURE};
-use hudi_timeline::{Action, CommitMetadata, Instant, InstantTime, RollbackPlan, ServicePlan, State};
+use hudi_state::{SIGNATURE, TableStore};
+use hudi_timeline::{
+    Action, CleanPlan, CommitMetadata, Instant, InstantTime, RestorePlan, RollbackPlan, ServicePlan, State, TableType,
+    Timeline,
+};
 
-use crate::rollback::{resume, roll_back};
+use crate::plans::{self, WRITER_KEY, is_own_clustering, is_plain_write, load_plan};
 use crate::session::Session;
-use crate::transaction::WRITER_KEY;
+use crate::{restore, rollback};
 
 /// By default a Java writer keeps no heartbeat, so only this long a silence shows that it is gone.
 const QUIET_PERIOD: Duration = Duration::from_secs(3600);
 
-/// Finishes interrupted rollbacks and rolls back dead writes. It gives a note on each pending write that it met.
+/// Deals with every pending instant whose process is dead, apart from compactions and cleans, which are run again
+/// after a commit. It gives a note on each that it met.
 pub(crate) fn recover(session: &Session<'_>) -> Result<Vec<String>> {
-    let (store, mut notes) = (session.store, Vec::new());
-    let mut timeline = store.timeline()?;
-    for rollback in timeline.clone().pending().filter(|instant| instant.action() == Action::Rollback) {
-        let Ok(plan) = store.load(&rollback.as_requested(), RollbackPlan::decode) else { continue };
-        if timeline.write_at(&plan.target).map_or(Ok(true), |target| is_dead_write(session, target))? {
-            resume(session, rollback, &plan)?;
-            notes.push(format!("finished rolling back the failed write {}", plan.target));
+    let store = session.store;
+    // Listed before the timeline, so that a write which begins meanwhile is not taken for one without an instant.
+    let (marked, beating) = (store.marked_times()?, store.heartbeat_times()?);
+    let (mut timeline, mut notes) = (store.timeline()?, Vec::new());
+    // Newest first, since a rollback or a restore is newer than its targets.
+    for instant in timeline.pending().cloned().collect::<Vec<_>>().iter().rev() {
+        if timeline.state_of(instant).is_some_and(|state| state != State::Completed) {
+            notes.extend(settle(session, &timeline, instant)?);
             timeline = store.timeline()?;
         }
     }
-    for instant in timeline.pending().filter(|instant| is_plain_write(session, instant)) {
-        let time = instant.requested();
-        if is_dead_write(session, instant)? {
-            roll_back(session, instant)?;
-            notes.push(format!("rolled back the failed write {time}"));
-        } else {
-            notes.push(format!("the write {time} is unfinished and may still be running, so it was left alone"));
+    let is_unknown = |time: &InstantTime| timeline.instants().iter().all(|instant| instant.requested() != time);
+    for time in marked.iter().filter(|time| is_unknown(time) && !timeline.is_committed(time)) {
+        // A write that was rolled back while it still ran has made further files.
+        let is_copy_on_write = store.config().table_type() == TableType::CopyOnWrite;
+        let action = if is_copy_on_write { Action::Commit } else { Action::DeltaCommit };
+        if !store.markers(time)?.files.is_empty() {
+            rollback::roll_back(session, &Instant::new(time.clone(), action))?;
         }
     }
-    for time in store.marked_times()?.iter().filter(|time| timeline.write_at(time).is_some_and(Instant::is_completed)) {
-        if session.has_turn && store.is_own_heartbeat(time)? {
-            store.delete_markers(time)?;
+    for time in beating.iter().filter(|time| timeline.write_at(time).is_none_or(Instant::is_completed)) {
+        if store.is_own_heartbeat(time)? && (session.has_turn || !store.is_running(time, session.environment)?) {
+            if timeline.is_committed(time) {
+                store.delete_markers(time)?;
+            }
             store.delete_heartbeat(time)?;
         }
     }
     Ok(notes)
 }
 
-/// Rolls back one pending write, whether or not it seems dead.
-pub(crate) fn on_request(session: &Session<'_>, time: &InstantTime) -> Result<()> {
-    let timeline = session.store.timeline()?;
-    let target = timeline.write_at(time).filter(|instant| !instant.is_completed() && is_plain_write(session, instant));
-    roll_back(session, target.ok_or_else(|| Error::invalid_input(format!("{time} is not an unfinished write")))?)
+fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Result<Option<String>> {
+    let (store, time) = (session.store, instant.requested());
+    if is_plain_write(store, instant)? {
+        if !is_dead_write(session, instant)? {
+            return Ok(Some(format!("the write {time} is unfinished and may still be running, so it was left alone")));
+        }
+        return rollback::roll_back(session, instant).map(|()| Some(format!("rolled back the failed write {time}")));
+    }
+    match instant.action() {
+        Action::Rollback => {
+            let Some(plan) = load_plan(store, instant, RollbackPlan::decode)? else { return discard(session, instant) };
+            let is_due = |target: &Instant| Ok(!target.is_completed() && is_dead_write(session, target)?);
+            if !timeline.write_at(&plan.target).map_or(Ok::<_, Error>(true), is_due)? {
+                return Ok(None);
+            }
+            rollback::resume(session, session.lock()?, instant, &plan)?;
+            Ok(Some(format!("finished rolling back the failed write {}", plan.target)))
+        }
+        Action::Restore => {
+            let Some(plan) = load_plan(store, instant, RestorePlan::decode)? else { return discard(session, instant) };
+            restore::resume(store, session.lock()?, instant, &plan)
+                .map(|()| Some(format!("finished the restore {time}")))
+        }
+        Action::Clean if load_plan(store, instant, CleanPlan::decode)?.is_none() => discard(session, instant),
+        Action::Compaction | Action::Clustering | Action::ReplaceCommit => {
+            let is_started = instant.state() == State::Inflight;
+            if !is_started && load_plan(store, instant, ServicePlan::decode)?.flatten().is_none() {
+                return discard(session, instant);
+            }
+            if is_started && is_own_clustering(store, instant)? && is_dead_service(session, instant)? {
+                let locked = session.lock()?;
+                if is_dead_service(session, instant)? {
+                    plans::cancel(store, &locked, instant)?;
+                    return Ok(Some(format!("undid the failed clustering {time}")));
+                }
+            }
+            Ok(None)
+        }
+        _ => Ok(None),
+    }
 }
 
-/// Services keep their plans and are run again, so they are never rolled back here.
-fn is_plain_write(session: &Session<'_>, instant: &Instant) -> bool {
-    match instant.action() {
-        Action::Commit | Action::DeltaCommit => true,
-        Action::ReplaceCommit => {
-            session.store.load(&instant.as_requested(), ServicePlan::decode).is_ok_and(|plan| plan.is_none())
-        }
-        _ => false,
+/// Takes away an instant whose plan cannot be read.
+fn discard(session: &Session<'_>, instant: &Instant) -> Result<Option<String>> {
+    let (store, locked) = (session.store, session.lock()?);
+    if locked.timeline.state_of(instant) != Some(instant.state()) {
+        return Ok(None);
     }
+    if instant.action().is_write() { plans::cancel(store, &locked, instant) } else { store.retract(instant) }?;
+    Ok(Some(format!(
+        "discarded the {} {}, whose plan is empty or cut off",
+        instant.action().as_str(),
+        instant.requested()
+    )))
+}
+
+/// Whether the compaction or clustering `pending` was started, and its process is gone.
+pub(crate) fn is_dead_service(session: &Session<'_>, pending: &Instant) -> Result<bool> {
+    let (store, time) = (session.store, pending.requested());
+    Ok(match store.last_heartbeat(time)? {
+        Some(_) => !store.is_running(time, session.environment)?,
+        None => pending.state() == State::Inflight && has_been_quiet(session, time)?,
+    })
 }
 
 fn is_dead_write(session: &Session<'_>, instant: &Instant) -> Result<bool> {
     let (store, time) = (session.store, instant.requested());
-    if instant.is_completed() || !is_plain_write(session, instant) {
-        return Ok(false);
-    }
-    let is_signed = instant.state() == State::Inflight
-        && store.load(instant, CommitMetadata::decode).is_ok_and(|it| it.extra(WRITER_KEY) == Some(SIGNATURE));
-    let is_ours = is_signed || store.is_own_heartbeat(time)?;
-    let has_passed = |moment, wait| session.environment.now() > moment + wait;
+    let is_ours = is_signed(store, instant) || store.is_own_heartbeat(time)?;
     Ok(match store.last_heartbeat(time)? {
         _ if is_ours && session.has_turn => true,
-        Some(beat) => has_passed(beat, Heartbeat::TIMEOUT),
-        None if is_ours || session.settings.rolls_back_eagerly => true,
-        None => {
-            let files = store.instant_files()?.into_iter().filter(|(file, _)| file.requested() == time);
-            let last_sign = files.map(|(_, entry)| entry.modified).chain(store.markers(time)?.last_change).max();
-            last_sign.is_some_and(|last_sign| has_passed(last_sign, QUIET_PERIOD))
-        }
+        Some(_) => !store.is_running(time, session.environment)?,
+        None => is_ours || session.settings.rolls_back_eagerly || has_been_quiet(session, time)?,
     })
+}
+
+fn is_signed(store: &TableStore, instant: &Instant) -> bool {
+    instant.state() == State::Inflight
+        && store.load(instant, CommitMetadata::decode).is_ok_and(|it| it.extra(WRITER_KEY) == Some(SIGNATURE))
+}
+
+fn has_been_quiet(session: &Session<'_>, time: &InstantTime) -> Result<bool> {
+    let files = session.store.instant_files()?.into_iter().filter(|(file, _)| file.requested() == time);
+    let last_sign = files.map(|(_, entry)| entry.modified).chain(session.store.markers(time)?.last_change).max();
+    Ok(last_sign.is_some_and(|last_sign| session.environment.now() > last_sign + QUIET_PERIOD))
 }

@@ -6,10 +6,11 @@ use hudi_error::Result;
 use hudi_fs_layout::{DataFile, FileName, PartitionPath, WriteToken};
 use hudi_log::{BlockKind, Frame, Header, encode_block};
 use hudi_state::TableStore;
-use hudi_timeline::{Action, Instant, InstantTime, RollbackPlan, RollbackRequest, State};
+use hudi_timeline::{Action, Instant, InstantTime, RollbackPlan, RollbackRequest, Timeline};
 
 use crate::assign::next_log_version;
-use crate::session::Session;
+use crate::plans::load_plan;
+use crate::session::{Locked, Session};
 
 /// What a write left on storage.
 #[derive(Default)]
@@ -22,46 +23,85 @@ struct Remains {
 
 /// Rolls `target` back, unless it turns out to have completed.
 pub(crate) fn roll_back(session: &Session<'_>, target: &Instant) -> Result<()> {
-    let store = session.store;
-    let plan = RollbackPlan {
-        target: target.requested().clone(),
-        action: target.action(),
-        requests: remains(store, target.requested())?.requests(store),
-    };
-    let locked = session.lock()?;
-    if locked.timeline.write_at(&plan.target).is_some_and(Instant::is_completed) {
-        return Ok(());
-    }
-    let rollback = Instant::new(locked.time.clone(), Action::Rollback);
-    store.publish(&rollback, &plan.encode()?)?;
-    drop(locked);
-    resume(session, &rollback, &plan)
+    undo(session, target, false)
 }
 
-/// Carries out the pending `rollback`.
+/// Rolls back the caller's own write, which it never tried to complete.
+///
+/// Another writer may have taken it for dead and rolled it back already, and then later files of it remain.
+pub(crate) fn abandon(session: &Session<'_>, target: &Instant) -> Result<()> {
+    undo(session, target, true)
+}
+
+fn undo(session: &Session<'_>, target: &Instant, is_known_uncommitted: bool) -> Result<()> {
+    let (store, time) = (session.store, target.requested());
+    let plan = plan(store, target)?;
+    let mut locked = session.lock()?;
+    if locked.timeline.is_committed(time) && !is_known_uncommitted {
+        return Ok(());
+    }
+    let rollback = match pending_rollback(store, &locked.timeline, time)? {
+        Some(rollback) => rollback,
+        None if locked.timeline.write_at(time).is_none() && plan.requests.is_empty() => {
+            return store.delete_markers(time);
+        }
+        None => locked.request(Action::Rollback, &plan.encode()?)?,
+    };
+    locked.refresh()?;
+    resume(session, locked, &rollback, &plan)
+}
+
+pub(crate) fn plan(store: &TableStore, target: &Instant) -> Result<RollbackPlan> {
+    let time = target.requested();
+    Ok(RollbackPlan { target: time.clone(), action: target.action(), requests: remains(store, time)?.requests(store) })
+}
+
+/// The pending rollback of the write at `time`, if there is one.
+pub(crate) fn pending_rollback(store: &TableStore, timeline: &Timeline, time: &InstantTime) -> Result<Option<Instant>> {
+    for rollback in timeline.of(Action::Rollback).filter(|rollback| !rollback.is_completed()) {
+        if load_plan(store, rollback, RollbackPlan::decode)?.is_some_and(|plan| plan.target == *time) {
+            return Ok(Some(rollback.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Carries out the pending `rollback`. Several writers may do so at once.
+pub(crate) fn resume(session: &Session<'_>, locked: Locked<'_>, rollback: &Instant, plan: &RollbackPlan) -> Result<()> {
+    let (store, target) = (session.store, &plan.target);
+    if !locked.start(rollback, &[])? {
+        return Ok(());
+    }
+    drop(locked);
+    let written = erase(store, target, rollback.requested())?;
+    store.retract(&Instant::new(target.clone(), plan.action))?;
+    store.delete_markers(target)?;
+    store.delete_heartbeat(target)?;
+    let locked = session.lock()?;
+    if locked.is_pending(rollback) {
+        locked.complete(rollback, &plan.encode_result(rollback.requested(), &written)?)?;
+    }
+    Ok(())
+}
+
+/// Deletes the files of the write at `target`, and cancels its blocks in shared logs in the name of the instant `by`.
+/// It gives the partition, path and size of each log that this adds.
 ///
 /// The files are looked for again. A plan's paths are absolute, and in a copy of a table they are the original's.
-pub(crate) fn resume(session: &Session<'_>, rollback: &Instant, plan: &RollbackPlan) -> Result<()> {
-    let (store, target) = (session.store, &plan.target);
-    if rollback.state() == State::Requested {
-        store.publish(&rollback.as_inflight(), &[])?;
-    }
+pub(crate) fn erase(store: &TableStore, target: &InstantTime, by: &InstantTime) -> Result<Vec<(String, String, u64)>> {
     let remains = remains(store, target)?;
     remains.own.iter().try_for_each(|(partition, name)| store.storage().delete(&partition.join(name)))?;
-    let block = encode_block(BlockKind::Command, &Header::rollback(rollback.requested(), target), &[]);
+    let block = encode_block(BlockKind::Command, &Header::rollback(by, target), &[]);
     let slices: BTreeSet<_> =
         remains.shared.iter().map(|(partition, log)| (partition, log.name.file_id(), log.name.instant())).collect();
     let mut written = Vec::new();
     for (partition, id, instant) in slices {
         let version = next_log_version(store.list_partition(partition)?.iter(), id, instant);
-        let path = partition.join(FileName::log(id.clone(), instant.clone(), version, WriteToken::new(1, 1)));
+        let path = partition.join(FileName::log(id.clone(), instant.clone(), version, WriteToken::of_run(1, by)));
         store.storage().put(&path, &block)?;
         written.push((partition.to_string(), full_path(store, &path), block.len() as u64));
     }
-    store.retract(&Instant::new(target.clone(), plan.action))?;
-    store.delete_markers(target)?;
-    store.delete_heartbeat(target)?;
-    session.lock()?.complete(rollback, &plan.encode_result(rollback.requested(), &written)?).map(drop)
+    Ok(written)
 }
 
 /// Goes by the markers or, if there are none, by a listing of the whole table.

@@ -1,97 +1,231 @@
 //! The part of the commit protocol that table services share with writes.
 
+use std::time::SystemTime;
+
 use hudi_error::{Error, Result};
 use hudi_exec::Resources;
-use hudi_fs_layout::{Bound, FileSlice};
+use hudi_fs_layout::{FileSlice, WriteToken};
 use hudi_reader::Snapshot;
 use hudi_schema::MergeRule;
 use hudi_state::{Heartbeat, TableStore};
-use hudi_timeline::{Action, CommitMetadata, Instant, State};
+use hudi_timeline::{Action, CommitMetadata, Instant, InstantTime, RestorePlan, State};
 
-use crate::files::FileWriter;
-use crate::session::Session;
+use crate::files::{FileWriter, Pack};
+use crate::session::{Locked, Session};
+use crate::{WriteSettings, plans, recovery, restore, rollback, writable};
 
-/// A service's hold on a table, from [`Writer::service`](crate::Writer::service).
+/// What happens before a service runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preparation {
+    /// The table is checked as for a write, and what dead processes left is dealt with.
+    Recover,
+    /// Nothing: a write has just done all that, or the service must work on a table that cannot be written.
+    Nothing,
+    /// Nothing, and the service may only look.
+    DryRun,
+}
+
+/// A service's hold on a table, from [`Writer::service`](crate::Writer::service). Writers go on meanwhile.
 pub struct Service<'a> {
     pub(crate) session: Session<'a>,
     pub(crate) resources: &'a Resources,
+    pub(crate) is_dry_run: bool,
 }
 
-impl Service<'_> {
+/// This process's right to run a compaction or a clustering.
+#[derive(Debug)]
+#[must_use]
+pub struct Claim {
+    pending: Instant,
+    /// Tells this run's files from those of any other.
+    since: InstantTime,
+    is_rerun: bool,
+    heartbeat: Heartbeat,
+}
+
+impl Claim {
+    /// What is to be run.
+    pub fn instant(&self) -> &Instant {
+        &self.pending
+    }
+}
+
+/// The files that a service writes.
+pub enum Rewrite {
+    /// A base file for each slice, with its merged rows.
+    Merge(Vec<FileSlice>),
+    /// New file groups of about this many bytes, in place of the slices.
+    Repack(Vec<Pack>, u64),
+}
+
+impl<'a> Service<'a> {
     /// The table.
-    pub fn store(&self) -> &TableStore {
+    pub fn store(&self) -> &'a TableStore {
         self.session.store
     }
 
-    /// Under the table's lock, requests `action` with the plan that `plan` makes of the latest snapshot, if any.
-    pub fn request(
-        &self,
-        action: Action,
-        plan: impl FnOnce(&Snapshot) -> Result<Option<Vec<u8>>>,
-    ) -> Result<Option<Instant>> {
-        let locked = self.session.lock()?;
-        let Some(content) = plan(&Snapshot::load(self.store(), locked.timeline.clone(), Bound::Latest)?)? else {
-            return Ok(None);
-        };
-        let instant = Instant::new(locked.time.clone(), action);
-        self.store().publish(&instant, &content).map(|()| Some(instant))
+    /// How files are written.
+    pub fn settings(&self) -> &WriteSettings {
+        self.session.settings
     }
 
-    /// Carries out the `pending` instant by giving each of the snapshot's `slices` a base file with its merged rows.
+    /// The threads and memory to keep within.
+    pub fn resources(&self) -> &Resources {
+        self.resources
+    }
+
+    /// The present.
+    pub fn now(&self) -> SystemTime {
+        self.session.environment.now()
+    }
+
+    /// Whether the service must leave the table as it is.
+    pub fn is_dry_run(&self) -> bool {
+        self.is_dry_run
+    }
+
+    /// Takes the table's lock. In a dry run it only lists the timeline.
+    pub fn lock(&self) -> Result<Locked<'a>> {
+        self.resources.interrupt().check()?;
+        if self.is_dry_run { self.session.look() } else { self.session.lock() }
+    }
+
+    /// Whether `pending` writes rows, and is no service.
+    pub fn is_plain_write(&self, pending: &Instant) -> Result<bool> {
+        plans::is_plain_write(self.store(), pending)
+    }
+
+    /// Whether a process that may be alive keeps a heartbeat for `pending`.
+    pub fn is_running(&self, pending: &Instant) -> Result<bool> {
+        self.store().is_running(pending.requested(), self.session.environment)
+    }
+
+    /// Whether the compaction or clustering `pending` was started, and its process is gone.
+    pub fn is_dead(&self, pending: &Instant) -> Result<bool> {
+        recovery::is_dead_service(&self.session, pending)
+    }
+
+    /// Makes this process the one that runs `pending`, unless another is running it or has run it.
+    pub fn claim(&self, mut locked: Locked<'_>, pending: &Instant) -> Result<Option<Claim>> {
+        locked.refresh()?;
+        if !locked.is_pending(pending) || self.is_running(pending)? {
+            return Ok(None);
+        }
+        locked.verify()?;
+        let heartbeat = self.store().start_heartbeat(pending.requested(), self.session.environment)?;
+        if let Err(error) = locked.start(pending, &[]) {
+            heartbeat.abandon();
+            return Err(error);
+        }
+        let is_rerun = locked.timeline.state_of(pending) == Some(State::Inflight);
+        Ok(Some(Claim { pending: pending.clone(), since: locked.time.clone(), is_rerun, heartbeat }))
+    }
+
+    /// Writes the files that `prepare` asks for, from its snapshot, and commits them with its metadata once `check`
+    /// has passed under the lock.
     ///
-    /// What an earlier attempt left is deleted first. After an error the instant stays pending, to be run again.
-    pub fn rewrite(
+    /// After an error the files are deleted, and the plan waits to be run again.
+    pub fn run(
         &self,
-        pending: &Instant,
-        snapshot: &Snapshot,
-        slices: &[FileSlice],
-        mut metadata: CommitMetadata,
+        claim: Claim,
+        prepare: impl FnOnce() -> Result<(Snapshot, Rewrite, CommitMetadata)>,
+        check: impl FnOnce(&Locked<'_>) -> Result<()>,
     ) -> Result<Instant> {
-        let (store, time) = (self.store(), pending.requested());
-        let heartbeat = self.claim(pending)?;
-        for partition in slices.iter().map(|slice| &slice.partition).collect::<std::collections::BTreeSet<_>>() {
-            for file in store
-                .list_partition(partition)?
-                .iter()
-                .filter(|file| file.name.is_base() && file.name.instant() == time)
-            {
-                store.storage().delete(&partition.join(&file.name))?;
+        let written =
+            prepare().and_then(|(snapshot, rewrite, metadata)| self.write(&claim, &snapshot, rewrite, metadata));
+        let committed = written.and_then(|mut metadata| {
+            let (store, locked) = (self.store(), self.lock()?);
+            let now = TableStore::open(store.storage().clone())?;
+            writable::check_no_metadata_table(now.config(), &store.describe(""))?;
+            if !self.holds(&locked, &claim)? {
+                let time = claim.pending.requested();
+                return Err(Error::conflict(format!("another writer took over the table while {time} ran")));
+            }
+            check(&locked)?;
+            // The last commit's schema is the table's, and a write may have added a column meanwhile.
+            let schema = locked.snapshot()?.schema().record().to_json();
+            metadata.extra_metadata.insert(CommitMetadata::SCHEMA.to_owned(), schema);
+            locked.complete(&claim.pending, &metadata.encode(claim.pending.action(), store.config().version())?)
+        });
+        match committed {
+            Ok(completed) => {
+                let _cleared_by_archiving_if_not_now = self.store().delete_markers(completed.requested());
+                Ok(completed)
+            }
+            Err(error) => {
+                if self.give_up(&claim).is_err() {
+                    claim.heartbeat.abandon();
+                }
+                Err(error)
             }
         }
-        store.delete_markers(time)?;
-        let rule = MergeRule::new(store.config().merge()?, snapshot.schema().user())?;
-        let files = FileWriter::new(snapshot, &self.session, time, self.session.settings, &rule, self.resources)?;
-        metadata.partition_to_write_stats = files.write_merged(slices)?.partition_to_write_stats;
-        let content = metadata.encode(pending.action(), store.config().version())?;
-
-        let locked = self.session.lock()?;
-        let is_inflight = locked.timeline.write_at(time).is_some_and(|instant| instant.state() == State::Inflight);
-        if !is_inflight || !TableStore::open(store.storage().clone())?.config().metadata_partitions().is_empty() {
-            return Err(Error::conflict(format!("another writer took over the table while {time} ran")));
-        }
-        let completed = locked.complete(pending, &content)?;
-        let _cleared_by_the_next_write_if_not_now = store.delete_markers(time);
-        drop(heartbeat);
-        Ok(completed)
     }
 
-    /// Makes this process the one that runs `pending`.
-    fn claim(&self, pending: &Instant) -> Result<Heartbeat> {
-        let (store, time) = (self.store(), pending.requested());
-        let locked = self.session.lock()?;
-        let is_beating =
-            store.last_heartbeat(time)?.is_some_and(|beat| self.session.environment.now() < beat + Heartbeat::TIMEOUT);
-        let is_running = is_beating && !(self.session.has_turn && store.is_own_heartbeat(time)?);
-        let state = locked
-            .timeline
-            .write_at(time)
-            .map(Instant::state)
-            .filter(|state| *state != State::Completed && !is_running);
-        let state = state.ok_or_else(|| Error::conflict(format!("another writer is running {time}, or has run it")))?;
-        let heartbeat = store.start_heartbeat(time, self.session.environment)?;
-        if state == State::Requested {
-            store.publish(&pending.as_inflight(), &[])?;
+    /// Undoes the pending write or drops the pending compaction or clustering, whether or not it seems dead.
+    pub fn undo(&self, locked: Locked<'_>, pending: &Instant) -> Result<()> {
+        locked.verify()?;
+        if !self.is_plain_write(pending)? {
+            return plans::cancel(self.store(), &locked, pending);
         }
-        Ok(heartbeat)
+        drop(locked);
+        rollback::roll_back(&self.session, pending)
+    }
+
+    /// Carries out `plan` without releasing the lock.
+    pub fn restore(&self, locked: Locked<'_>, plan: &RestorePlan) -> Result<Instant> {
+        let instant = locked.request(Action::Restore, &plan.encode()?)?;
+        restore::resume(self.store(), locked, &instant, plan).map(|()| instant)
+    }
+
+    fn write(
+        &self,
+        claim: &Claim,
+        from: &Snapshot,
+        rewrite: Rewrite,
+        mut metadata: CommitMetadata,
+    ) -> Result<CommitMetadata> {
+        let (store, pending) = (self.store(), &claim.pending);
+        if claim.is_rerun {
+            let locked = self.lock()?;
+            if self.holds(&locked, claim)? {
+                plans::delete_output(store, pending)?;
+            }
+        }
+        let rule = MergeRule::new(store.config().merge()?, from.schema().user())?;
+        let files = FileWriter::new(from, &self.session, pending.requested(), &rule, self.resources)?;
+        let written = match rewrite {
+            Rewrite::Merge(slices) => files.write_merged(&slices, &claim.since)?,
+            Rewrite::Repack(packs, file_size) => files.write_packed(packs, file_size, &claim.since)?,
+        };
+        metadata.partition_to_write_stats = written.partition_to_write_stats;
+        metadata.partition_to_replace_file_ids = written.partition_to_replace_file_ids;
+        Ok(metadata)
+    }
+
+    fn holds(&self, locked: &Locked<'_>, claim: &Claim) -> Result<bool> {
+        Ok(locked.timeline.state_of(&claim.pending) == Some(State::Inflight) && claim.heartbeat.is_held()?)
+    }
+
+    fn give_up(&self, claim: &Claim) -> Result<()> {
+        let (store, time, locked) = (self.store(), claim.pending.requested(), self.session.lock()?);
+        if self.holds(&locked, claim)? {
+            if plans::is_own_clustering(store, &claim.pending)? {
+                return plans::cancel(store, &locked, &claim.pending);
+            }
+            plans::delete_output(store, &claim.pending)?;
+            return store.delete_instant(&claim.pending.as_inflight());
+        }
+        // Another run has the instant now, or this run's commit arrived after all. What that lists stays.
+        let commit = locked.timeline.write_at(time).filter(|instant| instant.is_completed());
+        let kept = commit.map(|commit| store.commit_metadata(commit)).transpose()?.unwrap_or_default();
+        for (partition, name) in store.markers(time)?.files {
+            let is_kept = kept.stats().any(|stat| stat.file_name() == name.to_string());
+            let is_known = commit.is_some() || !locked.timeline.is_committed(time);
+            if is_known && !is_kept && WriteToken::is_of_run(&name, &claim.since) {
+                store.storage().delete(&partition.join(&name))?;
+            }
+        }
+        Ok(())
     }
 }

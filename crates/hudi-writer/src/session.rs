@@ -1,10 +1,14 @@
 //! One writer's dealings with the timeline.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use hudi_error::Result;
+use hudi_error::{Error, ErrorKind, Result};
+use hudi_fs_layout::Bound;
+use hudi_reader::Snapshot;
 use hudi_state::{Environment, LockSettings, TableLock, TableStore};
-use hudi_timeline::{Instant, InstantTime, Timeline};
+use hudi_storage::Turn;
+use hudi_timeline::{Action, Instant, InstantTime, State, Timeline};
 
 use crate::WriteSettings;
 
@@ -15,14 +19,19 @@ pub(crate) struct Session<'a> {
     pub(crate) store: &'a TableStore,
     pub(crate) environment: &'a dyn Environment,
     pub(crate) settings: &'a WriteSettings,
-    /// Whether no other writer of this library can be running.
+    /// Whether no other write of this library can be running. A service can, as it has the turn only with the lock.
     pub(crate) has_turn: bool,
+    held: Option<Arc<TableLock<'a>>>,
 }
 
 /// The table's lock, with the timeline as it stands under it and a time above all that is on it.
-pub(crate) struct Locked<'a> {
+pub struct Locked<'a> {
     store: &'a TableStore,
-    lock: TableLock<'a>,
+    environment: &'a dyn Environment,
+    /// A dry run has none, and can publish nothing.
+    lock: Option<Arc<TableLock<'a>>>,
+    /// Declared after the lock, so that it is released after it.
+    _turn: Option<Box<dyn Turn>>,
     pub(crate) timeline: Timeline,
     pub(crate) time: InstantTime,
 }
@@ -34,27 +43,108 @@ impl<'a> Session<'a> {
         settings: &'a WriteSettings,
         has_turn: bool,
     ) -> Self {
-        Self { store, environment, settings, has_turn }
+        Self { store, environment, settings, has_turn, held: None }
+    }
+
+    /// Takes the lock for as long as the session lasts, so that nobody else commits meanwhile.
+    pub(crate) fn hold_lock(&mut self) -> Result<()> {
+        self.held = Some(self.take_lock(self.has_turn)?);
+        Ok(())
     }
 
     pub(crate) fn lock(&self) -> Result<Locked<'a>> {
+        let turn = if self.has_turn || self.held.is_some() { None } else { self.store.storage().take_turn()? };
+        let lock = self.held.clone().map_or_else(|| self.take_lock(self.has_turn || turn.is_some()), Ok)?;
+        let locked = self.locked(Some(lock), turn)?;
+        if TableStore::open(self.store.storage().clone())?.config().version() != self.store.config().version() {
+            return Err(Error::conflict("another writer changed the table's version; nothing was committed"));
+        }
+        Ok(locked)
+    }
+
+    /// What [`lock`](Self::lock) would see.
+    pub(crate) fn look(&self) -> Result<Locked<'a>> {
+        self.locked(None, None)
+    }
+
+    fn locked(&self, lock: Option<Arc<TableLock<'a>>>, turn: Option<Box<dyn Turn>>) -> Result<Locked<'a>> {
+        let (store, environment, timeline) = (self.store, self.environment, Timeline::default());
+        let mut locked = Locked { store, environment, lock, _turn: turn, timeline, time: InstantTime::beginning() };
+        locked.refresh().map(|()| locked)
+    }
+
+    fn take_lock(&self, has_turn: bool) -> Result<Arc<TableLock<'a>>> {
         let mut settings = LockSettings::default();
-        settings.has_turn = self.has_turn;
+        settings.has_turn = has_turn;
         settings.is_sole_writer = self.settings.is_sole_writer;
         settings.patience = self.settings.lock_wait.unwrap_or(settings.patience);
         settings.clock_skew = if self.settings.shares_with_java { CLOCK_SKEW } else { Duration::ZERO };
-        let lock = self.store.lock(settings, self.environment)?;
-        let timeline = self.store.timeline()?;
-        let time = InstantTime::after(timeline.latest_time(), self.environment.now(), self.store.config().zone())?;
-        Ok(Locked { store: self.store, lock, timeline, time })
+        self.store.lock(settings, self.environment).map(Arc::new)
     }
 }
 
 impl Locked<'_> {
-    /// Completes `pending` at this time, and releases the lock.
-    pub(crate) fn complete(self, pending: &Instant, content: &[u8]) -> Result<Instant> {
-        let completed = pending.as_completed(self.store.config().version().has_completion_times().then_some(self.time));
-        self.lock.verify()?;
+    /// The active timeline.
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    /// The time that the next instant takes.
+    pub fn time(&self) -> &InstantTime {
+        &self.time
+    }
+
+    /// The table after all its commits.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        Snapshot::load(self.store, self.timeline.clone(), Bound::Latest)
+    }
+
+    /// Checks that the lock is still held.
+    pub fn verify(&self) -> Result<()> {
+        let lock = self.lock.as_ref().ok_or_else(|| Error::internal("a dry run tried to change the table"))?;
+        // A conflict that names no file is one that a write may try again after.
+        lock.verify().map_err(|error| if error.kind() == ErrorKind::Conflict { Error::conflict(error) } else { error })
+    }
+
+    /// Lists the timeline again, and takes a new time.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.timeline = self.store.timeline()?;
+        let zone = self.store.config().zone();
+        self.time = InstantTime::after(self.timeline.latest_time(), self.environment.now(), zone)?;
+        Ok(())
+    }
+
+    /// Requests `action` at this time.
+    pub fn request(&self, action: Action, plan: &[u8]) -> Result<Instant> {
+        let instant = Instant::new(self.time.clone(), action);
+        self.verify()?;
+        self.store.publish(&instant, plan).map(|()| instant)
+    }
+
+    /// Makes `pending` inflight, if it is not yet. It gives false if it has completed or is gone.
+    pub fn start(&self, pending: &Instant, content: &[u8]) -> Result<bool> {
+        match self.timeline.state_of(pending) {
+            Some(State::Requested) => self.store.publish(&pending.as_inflight(), content).map(|()| true),
+            state => Ok(state == Some(State::Inflight)),
+        }
+    }
+
+    /// Whether `instant` is on the timeline and has not completed.
+    pub fn is_pending(&self, instant: &Instant) -> bool {
+        self.timeline.state_of(instant).is_some_and(|state| state != State::Completed)
+    }
+
+    /// Completes `pending` at this time.
+    pub fn complete(&self, pending: &Instant, content: &[u8]) -> Result<Instant> {
+        let has_times = self.store.config().version().has_completion_times();
+        let completed = pending.as_completed(has_times.then(|| self.time.clone()));
+        self.verify()?;
         self.store.publish(&completed, content).map(|()| completed)
+    }
+}
+
+impl std::fmt::Debug for Locked<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Locked").field("time", &self.time).finish_non_exhaustive()
     }
 }

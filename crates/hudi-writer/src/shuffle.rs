@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BinaryArray, RecordBatch, UInt8Array};
-use arrow::datatypes::SchemaRef;
+use arrow::array::{Array, ArrayRef, BinaryArray, RecordBatch, UInt8Array, new_null_array};
+use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
 use hudi_error::{Classify, Error, Result};
 use hudi_exec::{Piece, Resources, RowRef, SpillFile, gather};
 use hudi_fs_layout::PartitionPath;
@@ -42,7 +42,7 @@ impl Prepared {
 }
 
 /// One partition's rows, in input order. A row's number counts through the pieces.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct PartitionRows {
     pub(crate) schema: SchemaRef,
     pub(crate) rows: Vec<Piece>,
@@ -51,10 +51,34 @@ pub(crate) struct PartitionRows {
     pub(crate) count: usize,
 }
 
+#[derive(Clone)]
 pub(crate) struct Shuffled {
     pub(crate) partitions: BTreeMap<PartitionPath, PartitionRows>,
     /// The rows of the input, dropped ones included.
     pub(crate) count: u64,
+}
+
+impl Shuffled {
+    /// Gives the rows the user's `columns`, among which are all that they have. The others are null.
+    pub(crate) fn widen(&mut self, columns: &Fields, resources: &Resources) -> Result<()> {
+        let file = SpillFile::new(resources);
+        for partition in self.partitions.values_mut() {
+            let key = partition.schema.fields().iter().take(1).cloned();
+            let others = columns.iter().map(|field| Arc::new(field.as_ref().clone().with_nullable(true)));
+            partition.schema = Arc::new(Schema::new(key.chain(others).collect::<Fields>()));
+            for piece in &mut partition.rows {
+                let batch = piece.load()?;
+                let column = |field: &FieldRef| match batch.column_by_name(field.name()) {
+                    Some(values) => values.clone(),
+                    None => new_null_array(field.data_type(), batch.num_rows()),
+                };
+                let columns = partition.schema.fields().iter().map(column).collect();
+                let batch = RecordBatch::try_new(partition.schema.clone(), columns).or_internal()?;
+                *piece = if piece.resident().is_some() { Piece::new(batch) } else { file.append(&batch)? };
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(crate) struct Shuffle {

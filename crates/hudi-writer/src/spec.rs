@@ -8,8 +8,6 @@ use hudi_schema::{Partitioner, TableSchema, TimeGrain, folded_name, key_generato
 use hudi_state::SIGNATURE;
 use hudi_timeline::{MergeMode, Properties, TableConfig, TableType, TableVersion, keys};
 
-/// Marks the tables that this library created.
-const CREATED_BY: &str = "hoodie.table.created.by";
 /// These are false where a table does not say.
 const FLAGS: [&str; 2] = [keys::HIVE_STYLE, keys::URL_ENCODE];
 
@@ -144,7 +142,7 @@ fn fixed_properties(version: TableVersion) -> Properties {
         (keys::HIVE_STYLE, "false"),
         (keys::URL_ENCODE, "false"),
         (keys::DROP_PARTITION_COLUMNS, "false"),
-        (CREATED_BY, SIGNATURE),
+        (keys::CREATED_BY, SIGNATURE),
     ];
     let timeline: &[_] = if version.has_completion_times() {
         &[

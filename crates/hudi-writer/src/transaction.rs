@@ -2,17 +2,13 @@
 
 use hudi_error::{Error, Result};
 use hudi_state::{Heartbeat, SIGNATURE};
-use hudi_timeline::{
-    Action, CommitMetadata, Instant, InstantTime, RollbackPlan, State, TableType, encode_replace_request,
-};
+use hudi_timeline::{Action, CommitMetadata, Instant, InstantTime, State, TableType, encode_replace_request};
 
 use crate::Operation;
 use crate::conflicts::Footprint;
-use crate::rollback::roll_back;
+use crate::plans::WRITER_KEY;
+use crate::rollback;
 use crate::session::{Locked, Session};
-
-/// The key, in an inflight file's extra metadata, that says which program is writing.
-pub(crate) const WRITER_KEY: &str = "writer";
 
 /// An inflight write. If it is dropped unfinished, the next write rolls it back.
 #[must_use]
@@ -20,7 +16,7 @@ pub(crate) struct Transaction<'a> {
     session: &'a Session<'a>,
     footprint: &'a Footprint<'a>,
     instant: Instant,
-    _heartbeat: Heartbeat,
+    heartbeat: Heartbeat,
 }
 
 impl<'a> Transaction<'a> {
@@ -42,12 +38,12 @@ impl<'a> Transaction<'a> {
         let locked = session.lock()?;
         let instant = Instant::new(locked.time.clone(), action);
         let heartbeat = store.start_heartbeat(instant.requested(), session.environment)?;
-        store.publish(&instant, &request)?;
+        let requested = locked.request(action, &request);
         drop(locked);
-        let transaction = Self { session, footprint, instant, _heartbeat: heartbeat };
-        match store.publish(&transaction.instant.as_inflight(), &provisional) {
+        let transaction = Self { session, footprint, instant, heartbeat };
+        match requested.and_then(|instant| store.publish(&instant.as_inflight(), &provisional)) {
             Ok(()) => Ok(transaction),
-            Err(error) => Err(transaction.abort(error)),
+            Err(error) => Err(transaction.abort(error, rollback::roll_back)),
         }
     }
 
@@ -57,22 +53,27 @@ impl<'a> Transaction<'a> {
 
     /// Commits what was written or, after any error, rolls it back.
     pub(crate) fn finish(self, written: Result<CommitMetadata>) -> Result<Instant> {
-        match written.and_then(|metadata| self.commit(&metadata)) {
+        let completed = match written.and_then(|metadata| self.prepare(&metadata)) {
+            Ok((locked, content)) => locked.complete(&self.instant, &content),
+            Err(error) => return Err(self.abort(error, rollback::abandon)),
+        };
+        match completed {
             Ok(completed) => {
-                // The commit stands whatever happens here, and the next write clears markers that are left.
+                // The commit stands whatever happens here, and archiving clears markers that are left.
                 let _ = self.session.store.delete_markers(self.time());
                 Ok(completed)
             }
-            Err(error) => Err(self.abort(error)),
+            Err(error) => Err(self.abort(error, rollback::roll_back)),
         }
     }
 
-    fn commit(&self, metadata: &CommitMetadata) -> Result<Instant> {
+    /// Takes the lock, and checks that the commit may go ahead. It gives the commit's content.
+    fn prepare(&self, metadata: &CommitMetadata) -> Result<(Locked<'a>, Vec<u8>)> {
         let content = metadata.encode(self.instant.action(), self.session.store.config().version())?;
         let locked = self.session.lock()?;
         self.check_alive(&locked)?;
         self.footprint.check_since(&locked.timeline)?;
-        locked.complete(&self.instant, &content)
+        Ok((locked, content))
     }
 
     /// Checks that no other writer has taken this one for dead.
@@ -80,11 +81,7 @@ impl<'a> Transaction<'a> {
         let store = self.session.store;
         let is_inflight =
             locked.timeline.write_at(self.time()).is_some_and(|instant| instant.state() == State::Inflight);
-        let is_target = |rollback: &Instant| {
-            store.load(&rollback.as_requested(), RollbackPlan::decode).is_ok_and(|plan| plan.target == *self.time())
-        };
-        let is_condemned =
-            locked.timeline.pending().filter(|instant| instant.action() == Action::Rollback).any(is_target);
+        let is_condemned = rollback::pending_rollback(store, &locked.timeline, self.time())?.is_some();
         let is_beating = store
             .last_heartbeat(self.time())?
             .is_some_and(|beat| self.session.environment.now() < beat + Heartbeat::TIMEOUT);
@@ -97,8 +94,10 @@ impl<'a> Transaction<'a> {
     }
 
     /// If the rollback fails too, the next write finishes it.
-    fn abort(self, cause: Error) -> Error {
-        let _ = roll_back(self.session, &self.instant);
+    fn abort(self, cause: Error, undo: fn(&Session<'_>, &Instant) -> Result<()>) -> Error {
+        if undo(self.session, &self.instant).is_err() {
+            self.heartbeat.abandon();
+        }
         cause
     }
 }

@@ -3,20 +3,18 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatchReader;
-use hudi_error::{Error, Result};
+use hudi_error::{Error, ErrorKind, Result};
 use hudi_exec::Resources;
 use hudi_reader::Snapshot;
 use hudi_schema::TableSchema;
 use hudi_state::{Environment, SystemEnvironment, TableStore};
 use hudi_storage::Storage;
-use hudi_timeline::{CommitMetadata, InstantTime, Properties, TableConfig};
+use hudi_timeline::{InstantTime, Properties, TableConfig};
 
-use crate::conflicts::{Footprint, Services};
-use crate::files::FileWriter;
+use crate::attempt::Job;
 use crate::ingest::{Ingest, evolve, lacks_rows_and_types};
 use crate::session::Session;
-use crate::transaction::Transaction;
-use crate::{Operation, Service, WriteOptions, WriteSettings, assign, recovery, spelling, writable};
+use crate::{Operation, Preparation, Service, WriteOptions, WriteSettings, assign, recovery, spelling, writable};
 
 /// One source of rows. Errors refer to it by its place among a write's inputs.
 pub type Input<'a> = Box<dyn RecordBatchReader + Send + 'a>;
@@ -73,7 +71,7 @@ impl Writer {
 
     /// Writes `inputs`, one after another, as one commit. After an error, none of the rows is in the table.
     ///
-    /// On a local disk, writers take turns. Elsewhere the later of two that overlap fails with a conflict.
+    /// On a local disk, writers take turns. Elsewhere the later of two that overlap does its work again.
     pub fn write(&self, options: &WriteOptions, mut inputs: Vec<Input<'_>>) -> Result<WriteSummary> {
         let turn = self.storage.take_turn()?;
         let existing = TableStore::open_or_vacant(self.storage.clone())?;
@@ -99,61 +97,56 @@ impl Writer {
             &rows.partitions.keys().collect::<Vec<_>>(),
         )?;
 
-        let store = existing.map_or_else(|| TableStore::create(self.storage.clone(), config.clone()), Ok)?;
-        let snapshot = snapshot.map_or_else(|| Snapshot::latest(&store), Ok)?.with_schema(schema.clone());
-        let session = Session::new(&store, self.environment.as_ref(), &settings, turn.is_some());
-        notes.extend(recovery::recover(&session)?);
+        self.resources.interrupt().begin_changes();
+        let store = existing.map_or_else(|| self.create(&config, options), Ok)?;
+        let (environment, resources, settings, config) =
+            (self.environment.as_ref(), &self.resources, &settings, &config);
+        let schema = schema.clone();
+        Job { environment, resources, settings, operation, config, before, schema, rows, notes }
+            .run(store, snapshot, turn)
+    }
 
-        let (input_rows, services) = (rows.count, Services::pending(&store, snapshot.view().timeline())?);
-        let plan = assign::plan(&snapshot, ingest.rule(), operation, &settings, &services, rows, &self.resources)?;
-        let footprint = Footprint::new(&snapshot, &before, operation, &plan);
-        services.check(&footprint)?;
-        let mut summary = WriteSummary::new(&snapshot, &plan, input_rows, notes);
-        if !plan.is_empty() {
-            let transaction = Transaction::begin(&session, operation, &footprint)?;
-            let files =
-                FileWriter::new(&snapshot, &session, transaction.time(), &settings, ingest.rule(), &self.resources);
-            let metadata =
-                files.and_then(|files| files.write(plan)).map(|metadata| described(metadata, operation, &snapshot));
-            summary.files_written = metadata.iter().flat_map(CommitMetadata::stats).count();
-            let instant = transaction.finish(metadata)?;
-            (summary.instant, summary.through) = (Some(instant.requested().clone()), instant.effective_time().clone());
+    /// Runs a table service with these `settings`, which take the place of any in the table's properties.
+    pub fn service<T>(
+        &self,
+        preparation: Preparation,
+        settings: &Properties,
+        work: impl FnOnce(&Service<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let store = TableStore::open(self.storage.clone())?;
+        let settings = WriteSettings::new(settings, store.config().properties())?;
+        let session = |has_turn| Session::new(&store, self.environment.as_ref(), &settings, has_turn);
+        writable::check_no_metadata_table(store.config(), &store.describe(""))?;
+        let is_dry_run = preparation == Preparation::DryRun;
+        if !is_dry_run {
+            self.resources.interrupt().begin_changes();
         }
-        Ok(summary)
-    }
-
-    /// Rolls back the unfinished write requested at `time`, on the caller's word that its writer is gone.
-    pub fn roll_back(&self, time: &InstantTime) -> Result<()> {
-        self.in_session(|session| {
-            writable::check_no_metadata_table(session.store.config(), &session.store.describe(""))?;
-            recovery::on_request(&session, time)
-        })
-    }
-
-    /// Runs a table service, after rolling back any write that has died.
-    pub fn service<T>(&self, work: impl FnOnce(&Service<'_>) -> Result<T>) -> Result<T> {
-        self.in_session(|session| {
-            writable::check_config(session.store.config(), &session.store.describe(""))?;
-            writable::check_snapshot(&Snapshot::latest(session.store)?)?;
-            recovery::recover(&session)?;
-            work(&Service { session, resources: &self.resources })
-        })
+        if preparation == Preparation::Recover {
+            writable::check_config(store.config(), &store.describe(""))?;
+            writable::check_snapshot(&Snapshot::latest(&store)?)?;
+            let turn = self.storage.take_turn()?;
+            recovery::recover(&session(turn.is_some()))?;
+        }
+        work(&Service { session: session(false), resources: &self.resources, is_dry_run })
     }
 
     /// Drops one partition of the metadata table by name, or with `all` the whole of it. It gives the names dropped.
     pub fn drop_index(&self, name: &str) -> Result<Vec<String>> {
-        self.in_session(|session| {
-            let _locked = session.lock()?;
-            session.store.clone().drop_metadata_partition(name)
-        })
+        let store = TableStore::open(self.storage.clone())?;
+        let settings = WriteSettings::new(&Properties::default(), store.config().properties())?;
+        let _locked = Session::new(&store, self.environment.as_ref(), &settings, false).lock()?;
+        TableStore::open(self.storage.clone())?.drop_metadata_partition(name)
     }
 
-    /// Takes the turn on a table that exists.
-    fn in_session<T>(&self, work: impl FnOnce(Session<'_>) -> Result<T>) -> Result<T> {
-        TableStore::open(self.storage.clone())?;
-        let (turn, store) = (self.storage.take_turn()?, TableStore::open(self.storage.clone())?);
-        let settings = WriteSettings::new(&Properties::default(), store.config().properties())?;
-        work(Session::new(&store, self.environment.as_ref(), &settings, turn.is_some()))
+    /// Creates the table, unless another writer has just done so.
+    fn create(&self, config: &TableConfig, options: &WriteOptions) -> Result<TableStore> {
+        match TableStore::create(self.storage.clone(), config.clone()) {
+            Err(error) if error.kind() == ErrorKind::Conflict => {
+                let store = TableStore::open(self.storage.clone())?;
+                self.check(&store, options).map(|_| store)
+            }
+            other => other,
+        }
     }
 
     fn check(&self, store: &TableStore, options: &WriteOptions) -> Result<TableConfig> {
@@ -192,7 +185,7 @@ impl WriteSummary {
         }
     }
 
-    fn new(snapshot: &Snapshot, plan: &assign::Plan, input_rows: u64, notes: Vec<String>) -> Self {
+    pub(crate) fn new(snapshot: &Snapshot, plan: &assign::Plan, input_rows: u64, notes: Vec<String>) -> Self {
         let (inserted, updated, deleted) = plan.counts();
         Self {
             instant: None,
@@ -223,10 +216,4 @@ fn operation(options: &WriteOptions, config: &TableConfig, exists: bool, notes: 
         notes.push("the new table has no key, so rows can be added to it but not updated".to_owned());
     }
     Ok(operation)
-}
-
-fn described(mut metadata: CommitMetadata, operation: Operation, snapshot: &Snapshot) -> CommitMetadata {
-    metadata.operation_type = Some(operation.java_name().to_owned());
-    metadata.extra_metadata.insert(CommitMetadata::SCHEMA.to_owned(), snapshot.schema().record().to_json());
-    metadata
 }

@@ -3,6 +3,7 @@
 mod blocks;
 mod halting;
 mod read;
+mod services;
 mod values;
 mod write;
 
@@ -31,6 +32,7 @@ fn answer(request: &Value) -> Result<Value> {
             "version": env!("CARGO_PKG_VERSION"),
             "table_versions": [5, 6, 8, 9],
             "ops": ["timeline", "file_slices", "log_blocks", "read", "write"],
+            "services": services::NAMES,
         })),
         "timeline" => read::timeline(request),
         "file_slices" => read::file_slices(request),

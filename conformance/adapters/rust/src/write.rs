@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use hudi_error::{Error, Result};
-use hudi_table::{JavaOptions, Stages, Table, WriteOptions, storage};
+use hudi_table::{JavaOptions, Table, WriteOptions, storage};
 use serde_json::{Value, json};
 
 use crate::halting::HaltingStorage;
-use crate::{items, text, texts, values};
+use crate::{items, services, text, texts, values};
 
 pub(crate) fn operations(request: &Value) -> Result<Value> {
     let storage = storage::open(text(&request["table"])?)?;
@@ -27,12 +27,15 @@ pub(crate) fn operations(request: &Value) -> Result<Value> {
 
 fn carry_out(table: &Table, request: &Value, operation: &Value) -> Result<()> {
     let name = match text(&operation["do"])? {
-        "rollback" => return table.roll_back(&text(&operation["instant"])?.parse()?),
-        "compact" => return table.compact(Stages::PlanAndRun).map(drop),
+        name if matches!(name, "rollback" | "compact") || services::NAMES.contains(&name) => {
+            return services::run(table, name, operation);
+        }
         other => other.replace('_', "-"),
     };
     let mut options = definition(&request["create"])?;
     options.operation = Some(name.parse()?);
+    // A case names every service that it wants run.
+    options.set("hoodie.table.services.enabled", "false")?;
     let rows = match operation.get("partitions") {
         Some(folders) => partition_rows(table, folders)?,
         None => items(&operation["rows"]).to_vec(),

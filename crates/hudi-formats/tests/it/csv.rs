@@ -116,7 +116,7 @@ fn no_rows() {
     for file in ["", "\n\n", "\u{feff}", "id,name", "id,name\n"] {
         assert_eq!(read("a.csv", file, &table(TABLE)).batch.num_rows(), 0);
     }
-    assert_eq!(read("a.csv", "id,x\n", &table(TABLE)).types(), "id:long,x:string");
+    assert_eq!(read("a.csv", "id,x\n", &table(TABLE)).types(), "id:long,x:Null");
 }
 
 #[test]

@@ -90,15 +90,15 @@ fn every_row_of_every_file_counts() {
     let first = format!("a,b,c,d,_hoodie_is_deleted\n{}1,007,,,\n", "1,7,,,\n".repeat(40_000));
     let files = Files::new("a.csv", first).and("b.jsonl", r#"{"C":true,"a":0.5}"#);
     let read = files.try_read(&inferring()).unwrap();
-    assert_eq!(read[0].types(), "a:double,b:string,c:boolean,d:null,_hoodie_is_deleted:boolean");
+    assert_eq!(read[0].types(), "a:double,b:string,c:boolean,d:Null,_hoodie_is_deleted:boolean");
     assert_eq!(read[1].json(), r#"{"c":true,"a":0.5}"#);
 }
 
 #[test]
 fn only_a_column_without_any_value_has_no_type() {
-    assert_eq!(read("a.csv", "a,b\n", &inferring()).types(), "a:null,b:null");
+    assert_eq!(read("a.csv", "a,b\n", &inferring()).types(), "a:Null,b:Null");
     let read = read("a.csv", "a,b,c\n,\"\",NULL\n", &inferring());
-    assert_eq!(read.types(), "a:null,b:string,c:string");
+    assert_eq!(read.types(), "a:Null,b:string,c:string");
     assert_eq!(read.json(), r#"{"a":null,"b":"","c":"NULL"}"#);
 }
 

@@ -27,7 +27,7 @@ fn types() {
     assert_eq!(
         read.types(),
         "s:string,big:string,f:double,d:date,o:struct<a:array<double>,b:array<struct<c:boolean>>>,e:string,\
-         l:array<null>,m:string"
+         l:array<Null>,m:string"
     );
     let rows = [
         r#"{"s":"12","big":"12345678901234567890","f":"NaN","d":"2024-01-02","o":{"a":[1.0],"b":null},"e":"{}","l":[],"m":"1"}"#,

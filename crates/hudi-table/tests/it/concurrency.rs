@@ -1,14 +1,16 @@
 //! Several writers at once, of this library and of others.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
-use arrow::array::RecordBatchIterator;
 use hudi_state::SystemEnvironment;
-use hudi_table::{Environment, ErrorKind, InstantTime, Result, WriteSummary};
+use hudi_table::{Environment, ErrorKind, InstantTime, Query, Resources, Result, WriteSummary};
 use hudi_timeline::TimelineZone;
 
-use crate::support::{Change, Fixture, Kind, Model, Row, assert_fails, batch, row};
+use crate::support::{
+    Change, Fixture, Kind, Model, NO_RETRIES, Row, assert_fails, batch, before_call, read_rows, row, service,
+};
 
 /// Four threads, each of which upserts its own keys and keys that all share, from before the table exists.
 fn race(fixture: &Fixture, write: impl Fn(&Change) -> WriteSummary + Sync) {
@@ -35,23 +37,17 @@ fn writers_on_a_local_disk_take_turns_and_all_succeed() {
 }
 
 #[test]
-fn writers_on_an_object_store_lose_nothing_if_they_retry_after_a_conflict() {
+fn writers_on_an_object_store_redo_their_work_and_all_succeed() {
     for kind in Kind::oldest_and_newest() {
         let fixture = Fixture::in_memory(kind.options());
-        let is_conflict = |outcome: &Result<_>| outcome.as_ref().is_err_and(|it| it.kind() == ErrorKind::Conflict);
-        race(&fixture, |change| {
-            std::iter::repeat_with(|| fixture.try_apply(change)).find(|it| !is_conflict(it)).unwrap().unwrap()
-        });
+        race(&fixture, |change| fixture.apply(change));
     }
 }
 
-/// Upserts `ours`, while `theirs` commits after this write has taken its snapshot.
+/// Upserts `ours`, while `theirs` commits after this write has begun and before it has a file.
 fn overtaken(fixture: &Fixture, ours: Row, theirs: &Change) -> Result<WriteSummary> {
-    let input = std::iter::once_with(|| {
-        fixture.apply(theirs);
-        Ok(batch(&[ours]))
-    });
-    fixture.table.write(vec![Box::new(RecordBatchIterator::new(input, batch(&[]).schema()))], &fixture.options)
+    let theirs = theirs.clone();
+    before_call(fixture, ("create", ""), move |other| drop(other.apply(&theirs))).try_write(batch(&[ours]))
 }
 
 #[test]
@@ -66,7 +62,8 @@ fn an_overtaken_write_conflicts_exactly_when_the_other_touched_what_it_relies_on
         for (ours, theirs, conflicts) in &cases {
             let (fixture, mut model) = (Fixture::in_memory(kind.options()), Model::default());
             fixture.step(&mut model, &Change::Upsert(vec![row(1, 1, 0), row(2, 1, 0), row(3, 1, 0).within("b")]));
-            let (outcome, ours) = (overtaken(&fixture, *ours, theirs), Change::Upsert(vec![*ours]));
+            let outcome = overtaken(&fixture.setting(&[NO_RETRIES]), *ours, theirs);
+            let ours = Change::Upsert(vec![*ours]);
             model.apply(theirs);
             if *conflicts {
                 assert_fails(outcome, ErrorKind::Conflict, &["nothing was committed"]);
@@ -75,6 +72,60 @@ fn an_overtaken_write_conflicts_exactly_when_the_other_touched_what_it_relies_on
             }
             fixture.assert_matches(&model.after(&ours));
         }
+    }
+}
+
+#[test]
+fn two_writers_that_bring_one_new_key_leave_one_row_whichever_commits_first() {
+    for kind in Kind::all() {
+        for (second, first) in [(row(9, 1, 1), row(9, 2, 2)), (row(9, 2, 2), row(9, 1, 1))] {
+            let fixture = Fixture::in_memory(kind.options());
+            fixture.upsert([row(1, 1, 0).within("b")]);
+            assert_eq!(overtaken(&fixture, second, &Change::Upsert(vec![first])).unwrap().inserted, 0);
+            assert_eq!(fixture.rows(), [row(9, 2, 2), row(1, 1, 0).within("b")]);
+        }
+    }
+}
+
+#[test]
+fn a_write_that_is_redone_keeps_the_column_that_the_other_added() {
+    for kind in Kind::oldest_and_newest() {
+        let (fixture, wider) = (Fixture::in_memory(kind.options()), Row { extra: Some(7), ..row(2, 2, 2) });
+        fixture.upsert([row(1, 1, 0)]);
+        overtaken(&fixture, row(1, 2, 1), &Change::Upsert(vec![wider])).unwrap();
+        assert_eq!(fixture.rows(), [row(1, 2, 1), wider]);
+    }
+}
+
+#[test]
+fn a_checkpoint_does_not_pass_a_write_that_began_earlier_and_ends_later() {
+    for kind in Kind::all() {
+        let fixture = Fixture::in_memory(kind.options());
+        let start = fixture.upsert([row(0, 1, 0)]).through;
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let slow = before_call(&fixture, ("create", ""), move |other| {
+            other.upsert([row(2, 1, 0).within("b")]);
+            let query = Query::default().since(start).resumable();
+            let through = other.table.read(&query).unwrap().through().clone();
+            sender.send((read_rows(&other.table, &query).unwrap(), through)).unwrap();
+        });
+        assert!(!slow.upsert([row(1, 1, 0)]).notes.concat().contains("rolled back"));
+        let (mut rows, checkpoint) = receiver.recv().unwrap();
+        rows.extend(read_rows(&fixture.table, &Query::default().since(checkpoint).resumable()).unwrap());
+        rows.sort_by_key(|row| row.id);
+        assert_eq!(rows, [row(1, 1, 0), row(2, 1, 0).within("b")]);
+    }
+}
+
+#[test]
+fn an_interrupted_write_leaves_no_file_and_nothing_pending() {
+    for kind in Kind::oldest_and_newest() {
+        let (fixture, resources) = (Fixture::in_memory(kind.options()), Resources::default());
+        fixture.upsert([row(1, 1, 0)]);
+        let (before, flag) = (fixture.data_files(), resources.interrupt().is_requested.clone());
+        let stopped = before_call(&fixture, ("finish", ""), move |_| flag.store(true, Ordering::SeqCst));
+        assert_fails(stopped.using(resources).try_write(batch(&[row(2, 1, 0)])), ErrorKind::Interrupted, &[]);
+        assert_eq!((fixture.data_files(), fixture.pending()), (before, vec![]));
     }
 }
 
@@ -144,11 +195,14 @@ fn a_foreign_write_with_no_heartbeat_is_left_alone_for_an_hour() {
 }
 
 #[test]
-fn only_an_unfinished_write_is_rolled_back_on_request() {
+fn an_unfinished_write_is_named_as_a_blocker_and_rolled_back_on_request() {
     let (fixture, time) = with_foreign_write(Kind::MOR);
-    let completed = fixture.upsert([row(2, 1, 0)]).instant.unwrap();
-    assert_fails(fixture.table.roll_back(&completed), ErrorKind::InvalidInput, &["not an unfinished write"]);
-    fixture.table.roll_back(&time).unwrap();
+    fixture.upsert([row(2, 1, 0)]);
+    let later = fixture.table.clone().with_environment(Arc::new(Ahead(Duration::from_secs(600))));
+    let blocker = &later.info().unwrap().blockers[0];
+    assert!(blocker.instant == time && (599..700).contains(&blocker.age_seconds), "{blocker:?}");
+    assert!(blocker.remedy.starts_with("hudi rollback "), "{blocker:?}");
+    fixture.table.roll_back(&time, &service(&[])).unwrap();
     assert!(fixture.table.info().unwrap().pending.is_empty());
     assert_eq!(fixture.rows(), [row(1, 1, 0), row(2, 1, 0)]);
 }

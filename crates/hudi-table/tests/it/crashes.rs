@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use hudi_table::storage::{Fault, FaultyStorage, join};
+use hudi_table::storage::{Fault, FaultyStorage};
 use hudi_table::{ErrorKind, Query, Resources};
 
 use crate::support::{Change, Files, Fixture, Kind, Model, is_data_file, read_rows, row};
@@ -25,7 +25,7 @@ impl Start {
         let (fixture, mut model) = (Fixture::in_memory(kind.options()), Model::default());
         fixture.step(&mut model, &Change::Upsert(vec![row(1, 1, 0), row(2, 1, 0), row(3, 1, 0).within("b")]));
         fixture.step(&mut model, &Change::Upsert(vec![row(2, 2, 1)]));
-        Self { files: fixture.files(), model, committed: data_files(&fixture) }
+        Self { files: fixture.files(), model, committed: fixture.data_files() }
     }
 
     /// As [`loaded`](Self::loaded), after a write that died with all its files written but nothing committed.
@@ -51,18 +51,6 @@ fn faulty(fixture: &Fixture, fault: Fault, at: u64) -> (Fixture, FaultyStorage) 
     (fixture.through(Arc::new(storage.clone())).using(Resources::default().with_threads(1)), storage)
 }
 
-fn data_files(fixture: &Fixture) -> BTreeSet<String> {
-    fixture.files().into_keys().filter(|path| is_data_file(path)).collect()
-}
-
-fn live_files(fixture: &Fixture) -> Vec<String> {
-    let slices = fixture.table.files().unwrap();
-    let paths = slices
-        .iter()
-        .flat_map(|it| it.base_file.iter().chain(&it.log_files).map(|file| join(&it.partition, &file.name)));
-    paths.collect()
-}
-
 /// Whether the fault struck. If not, the write has fewer calls than `at`.
 fn strike(kind: Kind, start: &Start, change: &Change, fault: Fault, at: u64) -> bool {
     let fixture = Fixture::on_disk(kind.options()).holding(&start.files);
@@ -75,14 +63,14 @@ fn strike(kind: Kind, start: &Start, change: &Change, fault: Fault, at: u64) -> 
         rows => assert_eq!(rows.unwrap(), model.rows()),
     }
     if outcome.is_ok() {
-        committed.extend(live_files(&fixture));
+        committed.extend(fixture.live_files());
     }
 
     fixture.step(&mut model, &Change::Upsert(vec![row(1, 9, 9)]));
-    committed.extend(live_files(&fixture));
+    committed.extend(fixture.live_files());
     let pending = fixture.table.info().unwrap().pending;
     assert!(pending.is_empty(), "{pending:?}");
-    assert_eq!(data_files(&fixture), committed);
+    assert_eq!(fixture.data_files(), committed);
     storage.has_struck()
 }
 

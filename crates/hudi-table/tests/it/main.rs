@@ -3,13 +3,17 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod checkpoints;
+mod cleaning;
+mod clustering;
 mod concurrency;
 mod crashes;
 mod damage;
 mod delete_marks;
+mod history;
 mod inputs;
 mod java_tables;
 mod large;
+mod maintenance;
 mod options;
 mod ordering;
 mod partitions;
@@ -17,4 +21,6 @@ mod planned_compaction;
 mod queries;
 mod random;
 mod schemas;
+mod simulation;
+mod stopped_services;
 mod support;

@@ -9,14 +9,14 @@ fn tables() -> impl Iterator<Item = Fixture> {
 }
 
 fn plan(fixture: &Fixture) {
-    assert_eq!(fixture.table.compact(Stages::PlanOnly).unwrap().len(), 1);
+    assert_eq!(fixture.table.compact(&Stages::PlanOnly.into()).unwrap().len(), 1);
 }
 
 /// Checks the rows before and after the planned compaction runs, and gives the keys of the base files then.
 #[track_caller]
 fn run(fixture: &Fixture, expected: &[Row]) -> Vec<i64> {
     assert_eq!(fixture.rows(), expected);
-    assert_eq!(fixture.table.compact(Stages::RunOnly).unwrap().len(), 1);
+    assert_eq!(fixture.table.compact(&Stages::RunOnly.into()).unwrap().len(), 1);
     assert_eq!(fixture.rows(), expected);
     read_rows(&fixture.table, &Query::default().read_optimized()).unwrap().iter().map(|row| row.id).collect()
 }

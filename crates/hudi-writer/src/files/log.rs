@@ -26,12 +26,12 @@ impl FileWriter<'_> {
         stamper: &mut Stamper,
     ) -> Result<WriteStat> {
         let (slice, table_version) = (&work.slice, self.snapshot.view().version());
-        let (instant, version, marker) = if table_version.names_logs_by_commit() {
-            (self.time, 1, MarkerKind::Create)
+        let (instant, version, token, marker) = if table_version.names_logs_by_commit() {
+            (self.time, 1, stamper.token(), MarkerKind::Create)
         } else {
-            (start, version, MarkerKind::Append)
+            (start, version, stamper.unique_token(), MarkerKind::Append)
         };
-        let name = FileName::log(slice.file_id.clone(), instant.clone(), version, stamper.token());
+        let name = FileName::log(slice.file_id.clone(), instant.clone(), version, token);
         let (mut sink, mut size) = (self.create(&slice.partition, &name, marker)?, 0);
 
         let record = self.snapshot.schema().stored_record();

@@ -4,6 +4,7 @@ mod base;
 mod inserts;
 mod log;
 mod rewrite;
+mod services;
 mod stamp;
 
 use std::sync::Arc;
@@ -11,9 +12,9 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use hudi_error::Result;
 use hudi_exec::Resources;
-use hudi_fs_layout::{FileName, FileSlice, PartitionPath, WriteToken};
+use hudi_fs_layout::{FileId, FileName, PartitionPath};
 use hudi_parquet::FileLayout;
-use hudi_reader::{SliceReader, Snapshot};
+use hudi_reader::Snapshot;
 use hudi_schema::{MergeRule, meta};
 use hudi_state::MarkerKind;
 use hudi_storage::Sink;
@@ -21,6 +22,7 @@ use hudi_timeline::{CommitMetadata, InstantTime, WriteStat};
 
 use self::base::BaseFile;
 use self::inserts::InsertStream;
+pub use self::services::{Pack, SortKey};
 use self::stamp::Stamper;
 use crate::WriteSettings;
 use crate::assign::{GroupWork, Method, Plan, Task, tally};
@@ -44,10 +46,10 @@ impl<'a> FileWriter<'a> {
         snapshot: &'a Snapshot,
         session: &'a Session<'a>,
         time: &'a InstantTime,
-        settings: &'a WriteSettings,
         rule: &'a MergeRule,
         resources: &'a Resources,
     ) -> Result<Self> {
+        let settings = session.settings;
         let mut fields = snapshot.schema().stored().fields().to_vec();
         fields[meta::FILE_NAME_INDEX] = Arc::new(Field::new("_hoodie_placeholder", DataType::Null, true));
         let (layout, carried) =
@@ -67,23 +69,6 @@ impl<'a> FileWriter<'a> {
             metadata.partition_to_replace_file_ids.entry(partition.to_string()).or_default().push(id.to_string());
         }
         Ok(metadata)
-    }
-
-    /// Gives each of `slices` a new base file that holds its merged rows.
-    pub(crate) fn write_merged(&self, slices: &[FileSlice]) -> Result<CommitMetadata> {
-        self.resources.progress().begin("merging", Some(slices.len() as u64));
-        let write = |(number, slice): (usize, &FileSlice)| {
-            let name = FileName::base(slice.file_id.clone(), self.time.clone(), WriteToken::new(number, 0));
-            let mut file = BaseFile::create(self, name, &slice.partition, MarkerKind::Merge)?;
-            for batch in SliceReader::new(self.snapshot, &self.carried, self.resources).read(slice)? {
-                file.push(batch?.columns())?;
-            }
-            let mut stat = file.finish()?;
-            stat.prev_commit = slice.base_instant.to_string();
-            self.resources.progress().advance(1);
-            Ok(stat)
-        };
-        self.resources.run(slices.iter().enumerate().collect(), write).map(listing)
     }
 
     fn run(&self, number: usize, task: Task) -> Result<Vec<WriteStat>> {
@@ -109,7 +94,7 @@ impl<'a> FileWriter<'a> {
             self.session.store.mark_partition(&task.partition, self.time)?;
         }
         while !inserts.is_done() {
-            let id = format!("{}-0", self.session.environment.new_uuid()).parse()?;
+            let id = self.new_file_id()?;
             let mut file = BaseFile::create(
                 self,
                 FileName::base(id, self.time.clone(), stamper.token()),
@@ -133,8 +118,13 @@ impl<'a> FileWriter<'a> {
         file.finish()
     }
 
+    fn new_file_id(&self) -> Result<FileId> {
+        format!("{}-0", self.session.environment.new_uuid()).parse()
+    }
+
     /// Makes a file's marker, and then the file.
     fn create(&self, partition: &PartitionPath, name: &FileName, kind: MarkerKind) -> Result<Box<dyn Sink>> {
+        self.resources.interrupt().check()?;
         self.session.store.mark(self.time, partition, name, kind)?;
         self.session.store.storage().create(&partition.join(name))
     }

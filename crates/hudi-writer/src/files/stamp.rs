@@ -26,6 +26,11 @@ impl Stamper {
         WriteToken::new(self.task, 0)
     }
 
+    /// A token that no concurrent write has.
+    pub(super) fn unique_token(&self) -> WriteToken {
+        WriteToken::of_run(self.task, &self.time)
+    }
+
     /// The stored columns of `rows`, which have a key and then the user's columns. The file name is a placeholder
     /// unless one is given.
     pub(super) fn stamp(&mut self, rows: &RecordBatch, file_name: Option<&str>) -> Result<Vec<ArrayRef>> {

@@ -56,10 +56,6 @@ impl<'a> Ingest<'a> {
         })
     }
 
-    pub(crate) fn rule(&self) -> &MergeRule {
-        &self.rule
-    }
-
     /// Reads every input to its end, while the rows read before are prepared on other threads.
     pub(crate) fn run(&self, inputs: Vec<Input<'_>>, resources: &Resources) -> Result<Shuffled> {
         resources.progress().begin("reading input", None);

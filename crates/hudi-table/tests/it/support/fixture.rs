@@ -1,12 +1,14 @@
 //! Tables to test on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use hudi_table::storage::{LocalStorage, ObjectStorage, Storage, join};
-use hudi_table::{Query, Resources, Result, Table, TableType, TableVersion, WriteOptions, WriteSummary};
+use hudi_table::{
+    CheckDepth, Query, Resources, Result, Severity, Table, TableType, TableVersion, WriteOptions, WriteSummary,
+};
 use tempfile::TempDir;
 
 use super::{Change, Model, Row, read_lines, read_rows};
@@ -158,6 +160,31 @@ impl Fixture {
     /// The columns' names and types.
     pub(crate) fn columns(&self) -> Vec<String> {
         self.table.info().unwrap().columns.iter().map(|it| format!("{} {}", it.name, it.type_name)).collect()
+    }
+
+    pub(crate) fn data_files(&self) -> BTreeSet<String> {
+        self.files().into_keys().filter(|path| is_data_file(path)).collect()
+    }
+
+    /// The data files that a query reads.
+    pub(crate) fn live_files(&self) -> BTreeSet<String> {
+        let slices = self.table.files().unwrap();
+        let paths = slices
+            .iter()
+            .flat_map(|it| it.base_file.iter().chain(&it.log_files).map(|file| join(&it.partition, &file.name)));
+        paths.collect()
+    }
+
+    /// The pending actions, by name.
+    pub(crate) fn pending(&self) -> Vec<&'static str> {
+        self.table.info().unwrap().pending.iter().map(|instant| instant.action).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_sound(&self) {
+        let report = self.table.check(CheckDepth::Data).unwrap();
+        let violations: Vec<_> = report.findings.iter().filter(|it| it.severity == Severity::Violation).collect();
+        assert!(violations.is_empty(), "{violations:#?}");
     }
 
     pub(crate) fn files(&self) -> Files {
