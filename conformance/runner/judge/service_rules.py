@@ -72,6 +72,8 @@ def plan_compaction(write: Write) -> Iterator[Finding]:
         for group, part in services.planned(write.after, instant).items():
             if any("/" in name for name in [part["dataFilePath"] or "", *part["deltaFilePaths"]]):
                 yield Finding("COMPACT-1", instant.path, "has paths in place of bare names")
+            if "TOTAL_LOG_FILES_SIZE" not in (part["metrics"] or {}):
+                yield Finding("COMPACT-1", instant.path, f"the metrics of {group} lack TOTAL_LOG_FILES_SIZE")
             if group in newest and part["baseInstantTime"] != newest[group].start:
                 yield Finding("COMPACT-1", instant.path, f"the slice of {group} starts at {newest[group].start}")
 
