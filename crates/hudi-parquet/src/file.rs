@@ -55,7 +55,7 @@ impl ParquetFile {
     }
 
     fn load(source: Arc<dyn Source>, name: &str, page_indexes: PageIndexPolicy) -> Result<Self> {
-        let input = Input { source, failure: Failure::default() };
+        let input = Input { source, failure: Failure::default(), is_footer_read: false };
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true).with_page_index_policy(page_indexes);
         let load = || {
             let footer = ArrowReaderMetadata::load(&input, options)
@@ -63,7 +63,7 @@ impl ParquetFile {
             Ok((row_groups(footer.metadata())?, footer))
         };
         let (row_groups, footer) = contain(load).map_err(|error| error.in_file(name))?;
-        Ok(Self { input, footer, name: name.into(), row_groups })
+        Ok(Self { input: Input { is_footer_read: true, ..input }, footer, name: name.into(), row_groups })
     }
 
     /// What errors call it.

@@ -28,6 +28,7 @@ mod bloom;
 mod file;
 mod footer;
 mod layout;
+mod page;
 mod plain;
 mod scan;
 mod source;

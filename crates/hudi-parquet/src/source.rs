@@ -9,6 +9,8 @@ use hudi_storage::{Sink, Source};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
+use crate::page::check_header;
+
 /// The library reads a page's header as a stream, and then asks for the page by its range.
 const HEADER_READ: u64 = 4096;
 
@@ -31,6 +33,8 @@ impl Failure {
 pub(crate) struct Input {
     pub(crate) source: Arc<dyn Source>,
     pub(crate) failure: Failure,
+    /// From then on, each stream that the library reads begins with a page's header.
+    pub(crate) is_footer_read: bool,
 }
 
 impl Input {
@@ -49,7 +53,7 @@ impl ChunkReader for Input {
     type T = Stream;
 
     fn get_read(&self, start: u64) -> Result<Stream, ParquetError> {
-        Ok(Stream { input: self.clone(), next: start, buffer: Bytes::new() })
+        Ok(Stream { input: self.clone(), next: start, buffer: Bytes::new(), is_at_page: self.is_footer_read })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
@@ -61,6 +65,7 @@ pub(crate) struct Stream {
     input: Input,
     next: u64,
     buffer: Bytes,
+    is_at_page: bool,
 }
 
 impl Read for Stream {
@@ -68,6 +73,10 @@ impl Read for Stream {
         if self.buffer.is_empty() && self.next < self.input.len() {
             let length = HEADER_READ.max(out.len() as u64).min(self.input.len() - self.next);
             self.buffer = self.input.read(self.next, length)?;
+            if std::mem::take(&mut self.is_at_page) {
+                let checked = check_header(&self.buffer, self.input.len() - self.next);
+                checked.map_err(|error| self.input.failure.keep(error.at_offset(self.next)))?;
+            }
             self.next += length;
         }
         (&mut self.buffer).reader().read(out)

@@ -79,11 +79,10 @@ impl FromIterator<Instant> for Timeline {
         }
         let instants: Vec<_> = furthest.into_values().collect();
         let savepoints: Vec<_> = instants.iter().filter(|it| it.action() == Action::Savepoint).collect();
-        let start = instants
-            .iter()
-            .filter(|it| it.action().is_write() && it.is_completed())
-            .find(|it| savepoints.iter().all(|savepoint| savepoint.requested() != it.requested()))
-            .map(|it| it.requested().clone());
+        let commits = || instants.iter().filter(|it| it.action().is_write() && it.is_completed());
+        // Java can archive past a savepoint, which leaves that commit behind.
+        let unsaved = commits().find(|it| savepoints.iter().all(|savepoint| savepoint.requested() != it.requested()));
+        let start = unsaved.or_else(|| commits().next_back()).map(|it| it.requested().clone());
         Self { instants, start }
     }
 }

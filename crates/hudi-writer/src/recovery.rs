@@ -16,6 +16,8 @@ use crate::{restore, rollback};
 /// By default a Java writer keeps no heartbeat, so only this long a silence shows that it is gone.
 const QUIET_PERIOD: Duration = Duration::from_secs(3600);
 
+const UNREADABLE: &str = "whose plan is empty or cut off";
+
 /// Deals with every pending instant whose process is dead, apart from compactions and cleans, which are run again
 /// after a commit. It gives a note on each that it met.
 pub(crate) fn recover(session: &Session<'_>) -> Result<Vec<String>> {
@@ -60,8 +62,15 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
     }
     match instant.action() {
         Action::Rollback => {
-            let Some(plan) = load_plan(store, instant, RollbackPlan::decode)? else { return discard(session, instant) };
-            let is_due = |target: &Instant| Ok(!target.is_completed() && is_dead_write(session, target)?);
+            let Some(plan) = load_plan(store, instant, RollbackPlan::decode)? else {
+                return discard(session, instant, UNREADABLE);
+            };
+            let is_started = instant.state() == State::Inflight;
+            if timeline.write_at(&plan.target).is_some_and(Instant::is_completed) && has_been_quiet(session, time)? {
+                return discard(session, instant, "which never undid its commit");
+            }
+            let is_due =
+                |target: &Instant| Ok(!target.is_completed() && (is_started || is_dead_write(session, target)?));
             if !timeline.write_at(&plan.target).map_or(Ok::<_, Error>(true), is_due)? {
                 return Ok(None);
             }
@@ -69,15 +78,19 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
             Ok(Some(format!("finished rolling back the failed write {}", plan.target)))
         }
         Action::Restore => {
-            let Some(plan) = load_plan(store, instant, RestorePlan::decode)? else { return discard(session, instant) };
+            let Some(plan) = load_plan(store, instant, RestorePlan::decode)? else {
+                return discard(session, instant, UNREADABLE);
+            };
             restore::resume(store, session.lock()?, instant, &plan)
                 .map(|()| Some(format!("finished the restore {time}")))
         }
-        Action::Clean if load_plan(store, instant, CleanPlan::decode)?.is_none() => discard(session, instant),
+        Action::Clean if load_plan(store, instant, CleanPlan::decode)?.is_none() => {
+            discard(session, instant, UNREADABLE)
+        }
         Action::Compaction | Action::Clustering | Action::ReplaceCommit => {
             let is_started = instant.state() == State::Inflight;
             if !is_started && load_plan(store, instant, ServicePlan::decode)?.flatten().is_none() {
-                return discard(session, instant);
+                return discard(session, instant, UNREADABLE);
             }
             if is_started && is_own_clustering(store, instant)? && is_dead_service(session, instant)? {
                 let locked = session.lock()?;
@@ -92,18 +105,14 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
     }
 }
 
-/// Takes away an instant whose plan cannot be read.
-fn discard(session: &Session<'_>, instant: &Instant) -> Result<Option<String>> {
+/// Takes away an instant that can never be carried out.
+fn discard(session: &Session<'_>, instant: &Instant, why: &str) -> Result<Option<String>> {
     let (store, locked) = (session.store, session.lock()?);
     if locked.timeline.state_of(instant) != Some(instant.state()) {
         return Ok(None);
     }
     if instant.action().is_write() { plans::cancel(store, &locked, instant) } else { store.retract(instant) }?;
-    Ok(Some(format!(
-        "discarded the {} {}, whose plan is empty or cut off",
-        instant.action().as_str(),
-        instant.requested()
-    )))
+    Ok(Some(format!("discarded the {} {}, {why}", instant.action().as_str(), instant.requested())))
 }
 
 /// Whether the compaction or clustering `pending` was started, and its process is gone.

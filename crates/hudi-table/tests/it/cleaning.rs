@@ -119,11 +119,11 @@ fn a_reader_or_a_delete_that_a_cleaner_overtakes_starts_again() {
     for kind in Kind::oldest_and_newest() {
         let overtaken = || {
             let fixture = Fixture::in_memory(kind.options()).setting(&[NO_SERVICES]);
-            fixture.upsert([row(1, 1, 0).within("old"), row(2, 1, 0).within("old")]);
+            fixture.upsert([row(1, 1, 0).within("cold"), row(2, 1, 0).within("cold")]);
             (0..4).for_each(|round| drop(fixture.upsert([row(9, round, 0), row(9, round, 0).within("b")])));
             fixture.table.archive(&service(&[SHORT_TIMELINE])).unwrap();
-            before_call(&fixture, ("list", "old"), move |other| {
-                other.upsert([row(2, 2, 2).within("old")]);
+            before_call(&fixture, ("list", "cold"), move |other| {
+                other.upsert([row(2, 2, 2).within("cold")]);
                 if kind.has_logs() {
                     other.table.compact(&service(&[])).unwrap();
                 }
@@ -131,8 +131,8 @@ fn a_reader_or_a_delete_that_a_cleaner_overtakes_starts_again() {
                 other.table.clean(&service(&[KEEP_ONE_COMMIT])).unwrap();
             })
         };
-        assert_eq!(overtaken().rows()[2..], [row(1, 1, 0).within("old"), row(2, 2, 2).within("old")]);
+        assert_eq!(overtaken().rows()[2..], [row(1, 1, 0).within("cold"), row(2, 2, 2).within("cold")]);
         let fixture = overtaken();
-        assert_eq!(fixture.apply(&Change::DeleteKeys(vec![row(1, 0, 0).within("old")])).deleted, 1);
+        assert_eq!(fixture.apply(&Change::DeleteKeys(vec![row(1, 0, 0).within("cold")])).deleted, 1);
     }
 }

@@ -37,7 +37,8 @@ fn a_restore_brings_back_rows_and_columns_whatever_ran_since() {
         fixture.assert_sound();
         assert_eq!((fixture.columns(), fixture.pending()), (columns, vec![]));
         fixture.table.delete_savepoint(&saved, &service(&[])).unwrap();
-        (30..42).for_each(|round| drop(fixture.step(&mut model, &Change::Upsert(vec![row(2, round, 0).within("d")]))));
+        (30..42)
+            .for_each(|round| drop(fixture.step(&mut model, &Change::Upsert(vec![row(2, round, 0).within("cold")]))));
         assert!(fixture.table.timeline().unwrap().iter().all(|instant| instant.requested != saved));
     }
 }
@@ -121,5 +122,19 @@ fn a_table_of_version_5_is_upgraded() {
         let before = read_lines(&fixture.table, &Query::default()).unwrap();
         fixture.table.upgrade(TableVersion::V9, &service(&[])).unwrap();
         assert_eq!((fixture.table.info().unwrap().version, fixture.lines()), (9, before));
+    }
+}
+
+#[test]
+fn archived_rows_stay_when_every_active_commit_has_a_savepoint() {
+    for kind in Kind::oldest_and_newest() {
+        let (fixture, mut model) = (Fixture::in_memory(kind.options()).setting(&[NO_SERVICES]), Model::default());
+        let times = [0, 1, 2, 3].map(|id| fixture.step(&mut model, &Change::BulkInsert(vec![row(id, 1, 0)])).instant);
+        fixture.table.savepoint(times[3].as_ref(), "", &service(&[])).unwrap();
+        // Java archives up to the savepoint itself.
+        let is_older = |path: &String| times[..3].iter().flatten().any(|time| path.contains(&format!("/{time}")));
+        fixture.files().into_keys().filter(is_older).for_each(|path| fixture.storage.delete(&path).unwrap());
+        assert_eq!(fixture.table.info().unwrap().commits, 1);
+        fixture.assert_matches(&model);
     }
 }

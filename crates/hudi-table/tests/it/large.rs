@@ -145,7 +145,9 @@ fn logs_that_overflow_the_memory_limit_are_merged_on_disk() {
     let (tight, folder) = (Resources::default().with_memory_limit(TINY_MEMORY), tempfile::tempdir().unwrap());
     for (kind, positions) in Kind::all().filter(|kind| kind.has_logs()).zip(["false", "false", "true"]) {
         let (fixture, mut model) = loaded(kind, 12_000);
-        let fixture = fixture.setting(&[(POSITIONS, positions)]).using(tight.clone().with_spill_dir(folder.path()));
+        let fixture = fixture
+            .setting(&[(POSITIONS, positions), crate::support::NO_SERVICES])
+            .using(tight.clone().with_spill_dir(folder.path()));
         fixture.step(&mut model, &Change::Upsert(rows(0..10_000, 1, 6, 1)));
         fixture.step(&mut model, &Change::Delete(rows(0..12_000, 7, 6, 0)));
         fixture.step(&mut model, &Change::Upsert(rows(0..12_000, 2, 7, 2)));
@@ -153,6 +155,9 @@ fn logs_that_overflow_the_memory_limit_are_merged_on_disk() {
         fixture.step(&mut model, &Change::DeleteKeys(vec![row(1, 0, 0)]));
         let nowhere = fixture.using(tight.clone().with_spill_dir(folder.path().join("absent")));
         assert_fails(read_rows(&nowhere.table, &Query::default()).map(|it| it.len()), ErrorKind::Storage, &["absent"]);
+        let copy = Fixture::in_memory(kind.options()).holding(&fixture.files()).using(tight.clone());
+        copy.table.compact(&crate::support::service(&[])).unwrap();
+        copy.assert_matches(&model);
         fixture.step(&mut model, &Change::Upsert(vec![row(1, 1, 0)]));
     }
 }

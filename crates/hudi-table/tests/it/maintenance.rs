@@ -152,7 +152,7 @@ fn an_empty_or_cut_off_plan_changes_no_read_and_is_discarded() {
             let notes = fixture.step(&mut model, &update(3)).notes.concat();
             assert!(notes.contains(&format!("discarded the {action} {time}")), "{notes}");
             fixture.table.clean(&service(&[KEEP_ONE_COMMIT])).unwrap();
-            assert!(!fixture.table.archive(&service(&[KEEP_ONE_COMMIT, SHORT_TIMELINE])).unwrap().is_empty());
+            assert!(!fixture.table.archive(&service(&[NO_SERVICES, SHORT_TIMELINE])).unwrap().is_empty());
             fixture.assert_matches(&model);
         }
     }

@@ -7,7 +7,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::support::{Change, Fixture, Kind, MAX_FILE_SIZE, Model, POSITIONS, Row, TINY_MEMORY, read_rows, row};
+use crate::support::{
+    Change, Fixture, Kind, MAX_FILE_SIZE, Model, POSITIONS, Row, TINY_MEMORY, read_rows, row, service,
+};
 
 #[derive(Clone, Debug)]
 struct Step {
@@ -15,6 +17,8 @@ struct Step {
     tiny_files: bool,
     tiny_memory: bool,
     positions: bool,
+    compacts: bool,
+    clusters: bool,
 }
 
 /// Few keys and few ordering values, so that collisions and ties are common.
@@ -38,12 +42,15 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         1 => rows(false).prop_map(Change::Overwrite),
         1 => rows(false).prop_map(Change::OverwriteTable),
     ];
-    let step = (change, any::<[bool; 3]>()).prop_map(|(change, [tiny_files, tiny_memory, positions])| Step {
-        change,
-        tiny_files,
-        tiny_memory,
-        positions,
-    });
+    let step =
+        (change, any::<[bool; 3]>(), 0..8).prop_map(|(change, [tiny_files, tiny_memory, positions], service)| Step {
+            change,
+            tiny_files,
+            tiny_memory,
+            positions,
+            compacts: service == 0,
+            clusters: service == 1,
+        });
     prop::collection::vec(step, 1..14)
 }
 
@@ -65,10 +72,18 @@ struct Commit {
 
 impl Run {
     fn new(kind: Kind) -> Self {
-        let (fixture, has_logs) = (Fixture::in_memory(kind.options()), kind.has_logs());
+        let fixture = Fixture::in_memory(kind.options()).setting(&[("hoodie.clean.automatic", "false")]);
+        let has_logs = kind.has_logs();
         let mut run = Self { fixture, model: Model::default(), history: vec![], deleted_at: BTreeMap::new(), has_logs };
         let change = Change::Upsert((0..5).map(|id| row(id, 2, 0)).collect());
-        run.take(Step { change, tiny_files: false, tiny_memory: false, positions: true });
+        run.take(Step {
+            change,
+            tiny_files: false,
+            tiny_memory: false,
+            positions: true,
+            compacts: false,
+            clusters: false,
+        });
         run
     }
 
@@ -80,6 +95,12 @@ impl Run {
         let summary = fixture.using(Resources::default().with_memory_limit(memory)).step(&mut self.model, &change);
         let commit = |requested| Commit { requested, through: summary.through, model: self.model.clone() };
         self.history.extend(summary.instant.map(commit));
+        if step.compacts && self.has_logs {
+            fixture.table.compact(&service(&[])).unwrap();
+        }
+        if step.clusters {
+            fixture.table.cluster(&service(&[("hoodie.clustering.plan.strategy.sort.columns", "qty")])).unwrap();
+        }
     }
 
     /// Leaves out what the model does not describe: doubled keys, and rows that a logged delete may hold back.

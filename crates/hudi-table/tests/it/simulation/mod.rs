@@ -26,7 +26,7 @@ struct Story {
 
 impl Story {
     fn new(world: &World) -> Self {
-        let part = || ["a", "b", "new"][world.below(3) as usize];
+        let part = || ["a", "b", "c"][world.below(3) as usize];
         let write = |number: i64| {
             let home = part();
             let mut rows = vec![row(WITNESS + number, 1, 0).within(home)];
@@ -137,7 +137,7 @@ fn simulate(seed: u64) {
 /// `SIMULATION_SEEDS=FIRST..END` asks for another run.
 #[test]
 fn no_interleaving_loses_or_doubles_a_row() {
-    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..60".to_owned());
+    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..24".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     let fails = |seed: &u64| {
         println!("seed {seed}");

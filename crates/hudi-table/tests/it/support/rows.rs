@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, Str
 use arrow::datatypes::Int64Type;
 use hudi_table::{Operation, Query, Result, Table};
 
-const PARTITIONS: [&str; 3] = ["a", "b", "c"];
+const PARTITIONS: [&str; 4] = ["a", "b", "c", "cold"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Row {
