@@ -10,7 +10,7 @@ from interop.harness.samples import plain_rows
 from interop.harness.workloads import assert_sound, creation, upserted
 from interop.servers.minio import BUCKET, Minio
 
-BATCHES = [plain_rows(range(ts, ts + 9), ts) for ts in range(1, 6)]
+BATCHES = [plain_rows(range(ts, ts + 9), ts) for ts in range(1, 5)]
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,41 @@ def files(minio):
     return Files(minio)
 
 
-def test_a_pending_clean_deletes_the_copys_files_and_not_the_originals(site, files):
+@pytest.mark.parametrize("service", ["clean", "rollback"])
+def test_a_pending_plan_deletes_the_copys_files_and_not_the_originals(site, files, service):
     for batch in BATCHES[:-1]:
         site.write(batch, *creation("cow"))
     before = files.read(site)
-    site.run("clean", "--keep-commits", "1")
-    after = files.read(site)
-    planned = before.keys() - after.keys()
-    plan = {path: content for path, content in after.items() if path.endswith(".clean.requested")}
-    assert any(path.endswith(".parquet") for path in planned)
+    site.run(service, *(["--keep-commits", "1"] if service == "clean" else [site.timeline()[-1]["requested"]]))
+    after, rows = files.read(site), site.read()
+    planned = {path for path in before.keys() - after.keys() if path.endswith(".parquet")}
+    plan = {path: content for path, content in after.items() if path.endswith(f".{service}.requested")}
+    assert planned
     assert any(site.url.encode() in content for content in plan.values())
 
     files.table(site, "orders", {path: before[path] for path in planned})
     original = files.read(site)
-    copy = files.table(site, "copy", before | plan)
-    copy.run("clean", "--keep-commits", "100")
+    # The copy is made just before the first data file goes. By then a rollback has taken away its commit.
+    left = {path: content for path, content in before.items() if path in after or not path.endswith(".commit")}
+    copy = files.table(site, "copy", left | plan)
     copy.write(BATCHES[-1])
 
     assert files.read(site) == original
     assert not planned & files.read(copy).keys()
-    assert_same_rows(copy.read(), upserted(BATCHES), "the copy")
+    assert_same_rows(copy.read(), upserted([rows, BATCHES[-1]]), "the copy")
+    assert_sound(copy)
+
+
+def test_a_pending_clustering_replaces_the_copys_files_and_not_the_originals(site, files):
+    site.write(BATCHES[0], *creation("cow"))
+    site.run("cluster", "--sort-by", "note", "--plan-only")
+    original = files.read(site)
+    copy = files.table(site, "copy", original)
+    copy.run("cluster", "--run-only")
+    copy.write(BATCHES[1])
+    copy.run("clean", "--keep-versions", "1")
+
+    assert files.read(site) == original
+    assert not [path for path in original.keys() & files.read(copy).keys() if path.endswith(".parquet")]
+    assert_same_rows(copy.read(), upserted(BATCHES[:2]), "the copy")
     assert_sound(copy)

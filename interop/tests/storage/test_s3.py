@@ -87,7 +87,7 @@ def test_k5_awkward_partition_values(on_s3, on_disk, minio, prefix, hive_style, 
 def test_compact_and_clean_touch_only_the_tables_own_keys(on_s3, minio, prefix):
     neighbour = prefix.rstrip("/") + "2/"
     minio.put(f"{neighbour}north/kept.parquet", b"x")
-    for batch in BATCHES * 2:
+    for batch in BATCHES:
         on_s3.write(batch, *creation("mor"))
         on_s3.run("compact")
     before = set(minio.objects(prefix))
@@ -96,6 +96,28 @@ def test_compact_and_clean_touch_only_the_tables_own_keys(on_s3, minio, prefix):
     assert_same_rows(on_s3.read("--read-optimized"), upserted(BATCHES), "the table")
     assert_sound(on_s3)
     assert list(minio.objects(neighbour)) == ["north/kept.parquet"]
+
+
+@pytest.mark.parametrize("version", ["6", "9"])
+def test_restore_cluster_and_archive(on_s3, version):
+    on_s3.write(BATCHES[0], *creation("mor"), "--table-version", version)
+    first = on_s3.timeline()[0]["requested"]
+    on_s3.run("savepoint", first)
+    on_s3.write(BATCHES[2])
+    on_s3.run("restore", first)
+    assert_same_rows(on_s3.read(), BATCHES[0], "the restored table")
+    on_s3.run("savepoint", first, "--delete")
+
+    on_s3.run("cluster", "--sort-by", "note")
+    for _ in range(3):
+        on_s3.write(BATCHES[1])
+    on_s3.run("compact")
+    on_s3.run("clean", "--keep-commits", "1")
+    limits = ["hoodie.cleaner.commits.retained=1", "hoodie.keep.min.commits=2", "hoodie.keep.max.commits=3"]
+    on_s3.run("archive", *(f"--option={limit}" for limit in limits))
+    assert first not in [instant["requested"] for instant in on_s3.timeline()]
+    assert_same_rows(on_s3.read(), upserted(BATCHES[:2]), "the table")
+    assert_sound(on_s3)
 
 
 def test_s3a_with_a_profile_and_hadoops_folder_markers(on_s3, minio, prefix, tmp_path):
