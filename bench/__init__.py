@@ -1,1 +1,1 @@
-"""Times the `orders` workload on this program, delta-rs and Spark Hudi. Run it with `cargo xtask bench`."""
+"""The benchmarks, which `docs/benchmark.md` describes. Run them with `cargo xtask bench`."""

@@ -1,13 +1,12 @@
 """Judges results against the targets, and presents them as Markdown and as JSON."""
 
-import os
-import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from interop.harness.measure import MIB
 
+from .command import cores, markdown_table, verdict
 from .peers.spark import RELEASE
 from .runner import Result
 from .steps import MEMORY_LIMIT_MIB, MOST_RESIDENT_MIB, Step
@@ -45,11 +44,10 @@ class Report:
 
     def markdown(self) -> str:
         """Return a table with one line per step, and a legend."""
-        alignment = ["---", *["---:"] * (len(_HEADINGS) - 2), "---"]
-        table = [f"| {' | '.join(cells)} |" for cells in (_HEADINGS, alignment, *map(self._cells, self._steps))]
+        table = markdown_table(_HEADINGS, map(self._cells, self._steps))
         targets = [target for step in self._steps for target in self._targets(step)]
         legend = (
-            f"{self._rows:,} orders on {os.cpu_count()} {platform.machine()} cores. hudi is timed as a whole process,"
+            f"{self._rows:,} orders on {cores()}. hudi is timed as a whole process,"
             f' and "limited" is hudi with `--memory-limit {MEMORY_LIMIT_MIB}MiB`. Spark Hudi {RELEASE} and'
             f" delta-rs {version('deltalake')} are timed warm. Merge-on-read upserts are compared with delta-rs's"
             " only kind."
@@ -57,13 +55,12 @@ class Report:
         tally = (
             f"{sum(target.met for target in targets)} of the {len(targets)} targets that this run can judge are met."
         )
-        return "\n".join([*table, "", legend, "", tally])
+        return "\n\n".join([table, legend, tally])
 
     def data(self) -> dict[str, object]:
         """Return the same facts, ready for JSON."""
         return {
             "rows": self._rows,
-            "machine": {"cores": os.cpu_count(), "architecture": platform.machine()},
             "versions": {"spark": RELEASE, "delta": version("deltalake")},
             "results": [asdict(result) for result in self._results.values()],
             "targets": [asdict(target) for step in self._steps for target in self._targets(step)],
@@ -89,7 +86,7 @@ class Report:
 
     def _cells(self, step: Step) -> list[str]:
         ours, limited, spark, delta = self._compared(step)
-        verdicts = (f"{target.goal}: {'met' if target.met else '**missed**'}" for target in self._targets(step))
+        verdicts = (f"{target.goal}: {verdict(target.met)}" for target in self._targets(step))
         return [
             step.name,
             *(cell for result in (ours, limited) for cell in (_seconds(result), _peak(result))),

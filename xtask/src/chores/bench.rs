@@ -7,7 +7,7 @@ use crate::tools::{cargo, process};
 
 pub(super) const CHORE: Chore = Chore {
     name: "bench",
-    arguments: "[--rows N] [--peers hudi,hudi-limited,delta,spark] [--steps STEP,...] [--json FILE]",
+    arguments: "[orders|commits|memory] [--json FILE] [--help] [OPTIONS]",
     about: "Time the `orders` workload on this program, delta-rs and Spark Hudi, and check the rows",
     run,
 };

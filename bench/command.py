@@ -1,0 +1,61 @@
+"""What the benchmarks share: their options, their progress and their outcome."""
+
+import argparse
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One run, for people and for programs."""
+
+    markdown: str
+    data: dict[str, object]
+    rows_right: bool
+
+
+def add_selection(parser: argparse.ArgumentParser, option: str, names: Sequence[str]) -> None:
+    """Add an option that takes some of `names`, and by default all."""
+
+    def parse(text: str) -> list[str]:
+        chosen = text.split(",")
+        if unknown := [name for name in chosen if name not in names]:
+            raise argparse.ArgumentTypeError(f"`{unknown[0]}` is not one of {', '.join(names)}")
+        return chosen
+
+    parser.add_argument(option, type=parse, default=list(names), help=f"some of {','.join(names)}")
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    """Return a parser of integers that refuses those below `least`."""
+
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return integer
+
+
+def log(message: str) -> None:
+    """Show progress."""
+    print(message, file=sys.stderr)
+
+
+def cores() -> str:
+    """Describe this machine."""
+    return f"{os.cpu_count()} {platform.machine()} cores"
+
+
+def verdict(met: bool) -> str:
+    """Say whether a target is met."""
+    return "met" if met else "**missed**"
+
+
+def markdown_table(headings: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    """Return a table whose first and last columns are words, and whose others are figures."""
+    alignment = ["---", *["---:"] * (len(headings) - 2), "---"]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, alignment, *lines))
