@@ -7,5 +7,6 @@ mod indexes;
 mod input;
 mod reading;
 mod reports;
+mod services;
 mod support;
 mod usage;
