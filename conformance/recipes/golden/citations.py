@@ -7,7 +7,7 @@ CITED_BY = {
     "TIME-1": "*-basic *-downgraded *-failed-write-left",
     "TIME-2": "v9-cow-no-commits *-archived v6-cow-metadata-table",
     "TIME-3": "*-compaction *-compaction-planned *-compaction-unfinished v[89]-*-clustering *-savepoint",
-    "TIME-5": "*-archived *-failed-write-left *-slow-write-pending",
+    "TIME-5": "*-archived *-failed-write-left *-slow-write-pending *-restore-to-oldest",
     "TIME-6": "v9-cow-slow-write *-write-across-compaction *-logs-out-of-order *-late-log-archived",
     "TIME-8": "*-basic *-overwrite *-clustering",
     "TIME-11": "*-late-log-archived",

@@ -118,3 +118,19 @@ def restore(t: Table) -> None:
     with client.services(t) as services:
         services.restoreToSavepoint(saved)
     t.upsert((2, "after the restore", 25))
+
+
+@recipe(COW9)
+def restore_to_oldest(t: Table) -> None:
+    """Archiving stopped at a savepoint, and a restore left that commit alone on the active timeline."""
+    t.define(BY_CITY, partition="city")
+    t.upsert((1, "archived", 10, "oslo"))
+    t.upsert((2, "saved", 20, "lima"))
+    saved = t.last_commit()
+    with client.services(t) as services:
+        services.savepoint(saved, "golden", "before the mistakes")
+    for ts in (30, 40):
+        t.upsert((2, "undone", ts, "lima"), options=settings.ARCHIVE)
+    with client.services(t) as services:
+        services.restoreToSavepoint(saved)
+    t.history = 1
