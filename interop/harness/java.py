@@ -1,13 +1,16 @@
 """Drives Java Hudi through Spark. Rows cross as Parquet files, so that no value passes through pickling."""
 
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..oracle import QUICK_WRITE, session
+from ..oracle import QUICK_WRITE, Clients, session
 from .program import Commit
 from .table import Table
 
@@ -21,6 +24,8 @@ META_COLUMNS = (
     "_hoodie_partition_path",
     "_hoodie_file_name",
 )
+
+COMPACT_NOW = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
 
 _SPARK_SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
@@ -37,6 +42,7 @@ class JavaHudi:
 
     def __init__(self, release: str, scratch: Path) -> None:
         self.spark = session(release, 2, "3g", quick=True, **_SPARK_SETTINGS)
+        self._clients = Clients(self.spark, release)
         self._exchange_paths = (scratch / f"rows{number}" for number in itertools.count())
 
     def write(
@@ -64,6 +70,35 @@ class JavaHudi:
             for key in settings:
                 self.spark.conf.unset(key)
 
+    def plan_clustering(self, table: Table, sort_by: str) -> str:
+        """Plan a clustering of every partition, and return its time."""
+        with self._client(table, {"hoodie.clustering.plan.strategy.sort.columns": sort_by}) as client:
+            return str(client.scheduleClustering(self._clients.hudi.common.util.Option.empty()).get())
+
+    def run_clustering(self, table: Table, instant: str) -> None:
+        """Run and commit a pending clustering."""
+        with self._client(table, {}) as client:
+            client.cluster(instant, True)
+
+    def restore(self, table: Table, savepoint: str) -> None:
+        """Undo every write after a savepoint."""
+        with self._client(table, {}) as client:
+            client.restoreToSavepoint(savepoint)
+
+    def archived_commits(self, table: Table) -> list[str]:
+        """Return the times of the commits in the archive, after decoding the metadata of each."""
+        clients = self._clients
+        archive = clients.meta_client(table.path).getArchivedTimeline()
+        archive.loadCompletedInstantDetailsInMemory()
+        commits = archive.getCommitsTimeline().filterCompletedInstants().getInstants().toArray()
+        for commit in commits:
+            if clients.is_before_1_0:
+                has_stats = b'"fileId"' in archive.getInstantDetails(commit).get()
+            else:
+                has_stats = not archive.readCommitMetadata(commit).getWriteStats().isEmpty()
+            assert has_stats, f"Java finds no write stats in the archived {commit}"
+        return sorted({clients.requested_time(commit) for commit in commits})
+
     def snapshot(self, table: Table, *, meta: bool = False) -> pa.Table:
         """Return the table's rows, with the meta columns if asked."""
         return self._read(table, {}, meta=meta)
@@ -86,6 +121,14 @@ class JavaHudi:
             "hoodie.datasource.read.end.instanttime": until.since,
         }
         return self._read(table, options)
+
+    @contextmanager
+    def _client(self, table: Table, options: dict[str, str]) -> Iterator[Any]:
+        client = self._clients.write_client(table.path, _guest_options(table) | options)
+        try:
+            yield client
+        finally:
+            client.close()
 
     def _read(self, table: Table, options: dict[str, str], *, meta: bool = False) -> pa.Table:
         frame = self.spark.read.format("hudi").options(**options).load(str(table.path))

@@ -46,6 +46,10 @@ class Model:
         self._schemas.append(pa.unify_schemas(schemas, promote_options="permissive"))
         self._states.append(state)
 
+    def undo(self, commits: int) -> None:
+        """Forget the newest commits."""
+        del self._states[-commits:], self._schemas[-commits:]
+
     def snapshot(self, commit: int = -1) -> pa.Table:
         """Return the rows as `commit` left them, in the schema of that time."""
         return self.incremental(-1, commit)

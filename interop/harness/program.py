@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import tempfile
@@ -18,6 +19,9 @@ import pyarrow.parquet as pq
 from .table import Table
 
 _TIMEOUT_SECONDS = 300
+
+KEEP_LOGS = {"hoodie.compact.inline": "false"}
+"""For tests that are about logs, or that count commits."""
 
 
 def program_path() -> Path:
@@ -59,15 +63,25 @@ class Program:
             raise ProgramError(command, done.returncode, done.stderr.decode())
         return done.stdout
 
-    def write(self, table: Table, rows: pa.Table, operation: str = "upsert") -> Commit:
-        """Commit `rows`. Settings are passed only to a new table, which must remember them."""
+    def write(
+        self, table: Table, rows: pa.Table, operation: str = "upsert", options: dict[str, str] | None = None
+    ) -> Commit:
+        """Commit `rows`. The table's settings are passed only to a new table, which must remember them."""
         with _write_arguments(table, rows, operation) as arguments:
-            report = json.loads(self.run(*arguments, "--json"))
+            report = json.loads(self.run(*arguments, *option_arguments(options or {}), "--json"))
         assert report["committed"], report
         return Commit(report["instant"], report["since"])
 
     def kill_while_writing(self, table: Table, rows: pa.Table) -> str:
         """Start an upsert, kill it once it has a marker and a data file on disk, and return its instant."""
+        with self.halfway(table, rows) as (process, instant):
+            process.kill()
+        assert process.returncode == -signal.SIGKILL, "the write ended before it could be killed"
+        return instant
+
+    @contextmanager
+    def halfway(self, table: Table, rows: pa.Table) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
+        """Start an upsert, and yield its process and its instant once it has a marker and a data file on disk."""
         with _write_arguments(table, rows, "upsert") as arguments:
             process = subprocess.Popen([str(self.path), *arguments, "--threads", "1"], stdout=subprocess.DEVNULL)
             try:
@@ -76,11 +90,21 @@ class Program:
                     assert process.poll() is None, "the write ended before it showed both a marker and a data file"
                     assert time.monotonic() < deadline, "the write showed no marker with a data file"
                     time.sleep(0.001)
+                yield process, instant
             finally:
                 process.kill()
                 process.wait()
-        assert process.returncode == -signal.SIGKILL, "the write ended before it could be killed"
-        return instant
+
+    def die_in_a_file(self, size: int, *args: str | Path) -> None:
+        """Run it until a file that it writes reaches `size` bytes, at which the kernel ends it with no warning."""
+
+        def limit() -> None:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+        command = [str(self.path), *map(str, args)]
+        done = subprocess.run(command, preexec_fn=limit, capture_output=True, timeout=_TIMEOUT_SECONDS)
+        assert done.returncode == -signal.SIGXFSZ, f"it exited {done.returncode}: {done.stderr.decode()}"
 
     def read(self, table: Table, *options: str) -> pa.Table:
         """Return the rows that `hudi read` gives with `options`."""
@@ -93,6 +117,11 @@ class Program:
     def files(self, table: Table) -> list[dict[str, Any]]:
         """Return the newest slice of each file group."""
         return list(json.loads(self.run("files", table.path, "--json")))
+
+
+def option_arguments(options: dict[str, str]) -> list[str]:
+    """Return the arguments that set options by their Java names."""
+    return [word for name, value in options.items() for word in ("-o", f"{name}={value}")]
 
 
 def creation_options(table: Table) -> list[str]:

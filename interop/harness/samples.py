@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 REGIONS = ("north", "south", "west")
@@ -81,6 +82,12 @@ def plain_rows(ids: Iterable[int], ts: int, *, deleted: bool = False) -> pa.Tabl
         for n in ids
     ]
     return pa.Table.from_pylist(rows, _PLAIN)
+
+
+def many_new_rows(count: int, regions: int = len(REGIONS)) -> pa.Table:
+    """Return enough `plain_rows` to keep a writer busy, in the first `regions` regions, with ids from 1000."""
+    rows = plain_rows(range(regions), ts=99).take(np.arange(count) % regions)
+    return rows.set_column(0, "id", pa.array(np.arange(count) + 1000))
 
 
 def typed_rows(ids: Iterable[int], ts: int, *, deleted: bool = False, without: Iterable[str] = ()) -> pa.Table:

@@ -1,5 +1,6 @@
 """A table's place and settings, which both implementations are told in their own words."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +44,12 @@ class Table:
             and file.suffix != ".crc"
             and not any(part in bookkeeping for part in file.relative_to(self.path).parts)
         )
+
+    def archive_levels(self) -> list[int]:
+        """Return the level of each file in the current manifest of a version 8 or 9 archive."""
+        history = self.path / ".hoodie/timeline/history"
+        manifest = json.loads((history / f"manifest_{(history / '_version_').read_text()}").read_text())
+        return sorted(int(Path(file["fileName"]).stem.rpartition("_")[2]) for file in manifest["files"])
 
     def partition_folders(self) -> set[str]:
         """Return the folders that Java would take for partitions."""

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from interop.harness.measure import MIB, measure
-from interop.harness.program import ProgramError, creation_options
+from interop.harness.program import KEEP_LOGS, ProgramError, creation_options, option_arguments
 from interop.harness.table import Kind, Layout, Table
 
 LIMIT = ["--memory-limit", "512MiB"]
@@ -127,7 +127,8 @@ def test_reading_two_gibibytes_of_logs(hudi, blob_of, version, tmp_path):
     write_within_limit(hudi, table, WIDE, wide_batches(range(WIDE_ROWS), 1, lambda _: b""))
     # No row is updated twice, so none can be dropped early, and every log spans the whole base file.
     for log in range(LOG_COUNT):
-        write_within_limit(hudi, table, WIDE, wide_batches(range(log, WIDE_ROWS, LOG_COUNT), 2, blob_of))
+        batches = wide_batches(range(log, WIDE_ROWS, LOG_COUNT), 2, blob_of)
+        write_within_limit(hudi, table, WIDE, batches, *option_arguments(KEEP_LOGS))
     [group] = hudi.files(table)
     assert sum(log["size"] for log in group["log_files"]) >= LOG_BYTES
 

@@ -10,7 +10,7 @@ import pytest
 from interop.harness.compare import assert_same_rows
 from interop.harness.java import META_COLUMNS
 from interop.harness.model import Model
-from interop.harness.program import Commit
+from interop.harness.program import KEEP_LOGS, Commit
 from interop.harness.samples import plain_rows
 from interop.harness.table import Table
 
@@ -48,7 +48,7 @@ def history(hudi, kind, tmp_path_factory):
         if "note" in rows.column_names:
             notes = pa.array([step] * len(rows))
             rows = rows.set_column(rows.column_names.index("note"), "note", notes)
-        history.commits[step] = hudi.write(table, rows, operation)
+        history.commits[step] = hudi.write(table, rows, operation, KEEP_LOGS)
         history.model.write(rows, operation)
         history.copies[step] = replace(table, path=shutil.copytree(table.path, folder / step))
     return history

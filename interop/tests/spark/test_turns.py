@@ -1,58 +1,17 @@
 """We and Java take turns writing one table, and both read the model's rows after every turn."""
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
-from interop.harness.compare import assert_same_rows
-from interop.harness.java import creation_options
-from interop.harness.model import Model
+from interop.harness.java import COMPACT_NOW, creation_options
 from interop.harness.program import ProgramError
-from interop.harness.samples import plain_rows, typed_rows, types_unknown_to_java
+from interop.harness.samples import many_new_rows, plain_rows
 from interop.harness.table import Kind, Table
+from interop.harness.turns import Turns
 
 BLOOM_INDEX = {"hoodie.index.type": "BLOOM"}
-COMPACT_NOW = {"hoodie.compact.inline": "true", "hoodie.compact.inline.max.delta.commits": "1"}
 PLAN_COMPACTION = COMPACT_NOW | {"hoodie.compact.inline": "false", "hoodie.compact.schedule.inline": "true"}
 METADATA_TABLE = {"hoodie.metadata.enable": "true"}
-
-
-class Turns:
-    """One table, its model and its two writers."""
-
-    def __init__(self, hudi, java, table):
-        self.hudi, self.java, self.table = hudi, java, table
-        self.model = Model(table.layout)
-
-    def rows(self, ids, ts, deleted=False):
-        # By default Java writes lists in a layout that cannot hold a null element.
-        without = ["a_list_with_nulls", *types_unknown_to_java(self.table.kind.version)]
-        return typed_rows(ids, ts, deleted=deleted, without=without)
-
-    def ours(self, what, rows, operation="upsert"):
-        self.hudi.write(self.table, rows, operation)
-        self.model.write(rows, operation)
-        self.check(f"after we {what}")
-
-    def javas(self, what, rows, operation="upsert", options=None):
-        self.java.write(self.table, rows, operation, options)
-        self.model.write(rows, operation)
-        self.check(f"after Java {what}")
-
-    def check(self, when):
-        assert_same_rows(self.java.snapshot(self.table), self.model.snapshot(), f"Java's snapshot {when}")
-        assert_same_rows(self.hudi.read(self.table), self.model.snapshot(), f"our snapshot {when}")
-        assert self.table.properties()["hoodie.table.version"] == str(self.table.kind.version), when
-
-    def java_compacts(self, rows):
-        """Java upserts, and on merge-on-read goes on to compact logs that we wrote."""
-        merge_on_read = self.table.kind.type == "mor"
-        assert self.has_logs() == merge_on_read
-        self.javas("upserted and compacted", rows, options=COMPACT_NOW if merge_on_read else None)
-        assert not self.has_logs()
-
-    def has_logs(self):
-        return any(group["log_files"] for group in self.hudi.files(self.table))
 
 
 def test_starting_with_us(hudi, java, kind, tmp_path):
@@ -93,11 +52,6 @@ def test_starting_with_java(hudi, java, kind, tmp_path):
     turns.ours("brought a deleted row back", pa.concat_tables([rows([1, 2, 7], ts=40), late([0], ts=15)]))
     turns.java_compacts(pa.concat_tables([rows([1, 8], ts=50), late([2], ts=35)]))
     turns.ours("had the last word", rows([2, 8, 25], ts=60))
-
-
-def many_new_rows(count):
-    rows = plain_rows(range(3), ts=99).take(np.arange(count) % 3)
-    return rows.set_column(0, "id", pa.array(np.arange(count) + 1000))
 
 
 def test_java_rolls_back_our_killed_write(hudi, java, kind, tmp_path):
@@ -145,7 +99,7 @@ def test_each_side_runs_the_others_compaction(hudi, java, newest_version, tmp_pa
     table, rows = turns.table, turns.rows
 
     def pending():
-        return [instant["action"] for instant in hudi.timeline(table) if instant["state"] != "completed"]
+        return list(turns.pending().values())
 
     turns.ours("loaded", rows(range(12), ts=10))
     turns.javas("upserted and planned", rows([0, 1], ts=20), options=PLAN_COMPACTION)

@@ -7,7 +7,7 @@ import pytest
 
 from interop.harness.compare import assert_same_rows
 from interop.harness.model import Model
-from interop.harness.program import ProgramError
+from interop.harness.program import KEEP_LOGS, ProgramError
 from interop.harness.samples import EVERY_VALUE, plain_rows, typed_rows, types_unknown_to_java
 from interop.harness.table import Kind, Table
 
@@ -57,7 +57,7 @@ def test_added_and_widened_columns(hudi, java, kind, tmp_path):
     ]
     commits = []
     for batch in batches:
-        commits.append(hudi.write(table, batch))
+        commits.append(hudi.write(table, batch, options=KEEP_LOGS))
         model.write(batch)
 
     assert_same_rows(java.snapshot(table), model.snapshot(), "Java's snapshot")
