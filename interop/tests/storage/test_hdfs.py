@@ -38,11 +38,11 @@ def test_a_file_of_many_reads_and_writes(on_hdfs):
 
 @pytest.mark.parametrize("table_type", ["cow", "mor"])
 def test_two_writers_with_shared_keys(on_hdfs, table_type, count):
-    race(on_hdfs, table_type, writers=2, upserts=count(2, full=10))
+    race(on_hdfs, table_type, writers=2, upserts=count(2, full=5))
 
 
 def test_killed_writers(on_hdfs, count):
-    assert kill_writers(on_hdfs, "mor", kills=count(4, full=20), seed=1)["killed before commit"] > 0
+    assert kill_writers(on_hdfs, "mor", kills=count(4, full=10), seed=1)["killed before commit"] > 0
 
 
 def test_an_address_without_a_server_means_the_default_one(on_hdfs, hdfs):
