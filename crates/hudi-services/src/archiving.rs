@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hudi_error::Result;
 use hudi_state::{ArchiveEntry, TableStore};
 use hudi_timeline::{Action, Instant, InstantTime, TableType, Timeline};
-use hudi_writer::{Service, Writer};
+use hudi_writer::{Locked, Service, Writer};
 
 use crate::retention::earliest_retained;
 use crate::settings::{Inline, Retention};
@@ -32,23 +32,29 @@ fn run(service: &Service<'_>, settings: &ServiceSettings) -> Result<Option<Repor
     let (store, locked) = (service.store(), service.lock()?);
     let moved = movable(service, settings, locked.timeline())?;
     if !service.is_dry_run() {
-        let (files, marked) = (store.instant_files()?, store.marked_times()?);
-        for instants in moved.chunks(AT_ONCE) {
-            let entries = instants.iter().map(|instant| entry(store, instant, files.iter().map(|(file, _)| file)));
-            let entries = entries.collect::<Result<Vec<_>>>()?;
-            locked.verify()?;
-            store.append_to_archive(&entries)?;
-            // Oldest first, and each completed file last: what is older than the timeline counts as committed.
-            for ArchiveEntry { instant, files } in &entries {
-                if marked.contains(instant.requested()) {
-                    store.delete_markers(instant.requested())?;
-                }
-                files.iter().try_for_each(|(file, _)| store.delete_instant(file))?;
-            }
-        }
+        move_to_archive(store, &locked, &moved)?;
     }
     let instants: Vec<_> = moved.iter().map(|instant| instant.requested().clone()).collect();
     Ok((!instants.is_empty()).then(|| Report { instants, ..Report::new("archive", None, !service.is_dry_run()) }))
+}
+
+/// `moved` are completed, and ordered by requested time.
+pub(crate) fn move_to_archive(store: &TableStore, locked: &Locked<'_>, moved: &[&Instant]) -> Result<()> {
+    let (files, marked) = (store.instant_files()?, store.marked_times()?);
+    for instants in moved.chunks(AT_ONCE) {
+        let entries = instants.iter().map(|instant| entry(store, instant, files.iter().map(|(file, _)| file)));
+        let entries = entries.collect::<Result<Vec<_>>>()?;
+        locked.verify()?;
+        store.append_to_archive(&entries)?;
+        // Oldest first, and each completed file last: what is older than the timeline counts as committed.
+        for ArchiveEntry { instant, files } in &entries {
+            if marked.contains(instant.requested()) {
+                store.delete_markers(instant.requested())?;
+            }
+            files.iter().try_for_each(|(file, _)| store.delete_instant(file))?;
+        }
+    }
+    Ok(())
 }
 
 fn entry<'a>(store: &TableStore, instant: &Instant, files: impl Iterator<Item = &'a Instant>) -> Result<ArchiveEntry> {

@@ -29,7 +29,7 @@ pub(crate) fn after_commit(service: &Service<'_>, settings: &ServiceSettings) ->
     let since = timeline.completed_writes().filter(|commit| Some(commit.effective_time()) > last).count();
     let has_expired = matches!(settings.retention, Retention::Versions(_))
         || earliest_retained(service, &timeline, settings.retention)?.is_some();
-    if has_expired && since >= settings.clean_commits {
+    if settings.cleans && has_expired && since >= settings.clean_commits {
         reports.extend(start(service, settings.retention, true)?);
     }
     Ok(reports)

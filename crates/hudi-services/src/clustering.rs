@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use hudi_error::{Error, Result};
-use hudi_fs_layout::{Bound, FileSlice};
+use hudi_fs_layout::{FileSlice, View};
 use hudi_reader::{Commit, Snapshot};
 use hudi_state::{SIGNATURE, TableStore};
 use hudi_timeline::{
@@ -91,12 +91,12 @@ impl Planned for Clusterer<'_> {
             let plan = load_plan(store, &pending, ClusteringPlan::decode)?.flatten();
             let plan = plan.ok_or_else(|| planned::unreadable_plan(store, &pending))?;
             let groups: HashSet<_> = plan.groups.iter().flat_map(|group| &group.slices).map(named_group).collect();
-            let (snapshot, slices) = planned::slices_at(store, &Bound::Latest, &groups)?;
+            let (snapshot, slices) = planned::slices_of(store, &pending, &groups)?;
             let rewrite = self.rewrite(service, &plan, &snapshot, &slices)?;
             let mut metadata = CommitMetadata::default();
             metadata.operation_type = Some("CLUSTER".to_owned());
             metadata.extra_metadata.extend(plan.extra_metadata.into_iter().filter(|(key, _)| key == LAYOUT_KEY));
-            read.get_or_init(|| (snapshot.view().timeline().clone(), groups));
+            read.get_or_init(|| (snapshot.view().clone(), groups));
             Ok((snapshot, rewrite, metadata))
         };
         let check = |locked: &Locked<'_>| {
@@ -193,8 +193,8 @@ fn named_group(input: &ClusteringInput) -> Group {
 }
 
 /// Writers keep off a plan's file groups, but Java can be told not to.
-fn check_unchanged(store: &TableStore, locked: &Locked<'_>, known: &Timeline, groups: &HashSet<Group>) -> Result<()> {
-    for commit in locked.timeline().completed_writes().filter(|it| known.write_at(it.requested()) != Some(it)) {
+fn check_unchanged(store: &TableStore, locked: &Locked<'_>, known: &View, groups: &HashSet<Group>) -> Result<()> {
+    for commit in locked.timeline().completed_writes().filter(|it| !known.sees(it.requested())) {
         let metadata = store.commit_metadata(commit)?;
         if metadata.file_groups().any(|(partition, id)| groups.contains(&(partition.to_owned(), id.to_owned()))) {
             return Err(Error::conflict(format!(

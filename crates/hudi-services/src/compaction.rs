@@ -1,7 +1,7 @@
 //! Merging a merge-on-read table's logs into new base files.
 
 use hudi_error::{Error, Result};
-use hudi_fs_layout::{Bound, FileSlice};
+use hudi_fs_layout::FileSlice;
 use hudi_reader::Snapshot;
 use hudi_timeline::{
     Action, CommitMetadata, CompactionOperation, Instant, TableType, Timeline, encode_compaction_plan,
@@ -78,7 +78,14 @@ impl Planned for Compacting {
                 log_bytes: log_bytes(slice),
             })
         };
-        let operations = inventory.slices().iter().filter(is_due).map(operation).collect::<Result<Vec<_>>>()?;
+        let (mut due, mut room): (Vec<_>, _) = (inventory.slices().iter().filter(is_due).collect(), self.most_bytes);
+        due.sort_by_key(|slice| std::cmp::Reverse(log_bytes(slice)));
+        due.retain(|slice| {
+            let has_room = room > 0;
+            room = room.saturating_sub(2 * slice.size() - log_bytes(slice));
+            has_room
+        });
+        let operations = due.into_iter().map(operation).collect::<Result<Vec<_>>>()?;
         (!operations.is_empty()).then(|| Ok((Action::Compaction, encode_compaction_plan(&operations)?))).transpose()
     }
 
@@ -90,8 +97,7 @@ impl Planned for Compacting {
             if groups.is_empty() {
                 return Err(planned::unreadable_plan(store, &pending));
             }
-            let (snapshot, slices) =
-                planned::slices_at(store, &Bound::Completed(pending.requested().clone()), &groups)?;
+            let (snapshot, slices) = planned::slices_of(store, &pending, &groups)?;
             let mut metadata = CommitMetadata::default();
             (metadata.compacted, metadata.operation_type) = (true, Some("COMPACT".to_owned()));
             Ok((snapshot, Rewrite::Merge(slices), metadata))

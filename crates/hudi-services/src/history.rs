@@ -9,6 +9,7 @@ use hudi_state::{SIGNATURE, TableStore};
 use hudi_timeline::{Action, CleanPlan, Instant, InstantTime, RestorePlan, Savepoint, Timeline};
 use hudi_writer::{Locked, Service, Writer};
 
+use crate::archiving::{has_replaced_files, move_to_archive};
 use crate::{Report, ServiceOptions, cleaning};
 
 /// Keeps the table as it was after one commit, by default the last, from being cleaned or archived.
@@ -26,6 +27,17 @@ pub fn savepoint(
         let instant = Instant::new(commit.requested().clone(), Action::Savepoint);
         let report = Report::new("savepoint", Some(instant.requested()), !service.is_dry_run());
         check_not_oldest(store, timeline, commit, "cannot be a savepoint")?;
+        // Without completion times, an earlier write that completed later would become part of the savepoint.
+        for earlier in
+            timeline.pending().filter(|it| it.requested() < commit.requested() && commit.completed().is_none())
+        {
+            if service.is_plain_write(earlier)? {
+                let time = earlier.requested();
+                return Err(Error::conflict(format!(
+                    "the write {time} is unfinished, and a savepoint must wait for it"
+                )));
+            }
+        }
         let mut savepoint = contents(store, timeline, commit)?;
         savepoint.comment = comment.to_owned();
         savepoint.made_at = service.now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64);
@@ -45,7 +57,14 @@ pub fn delete_savepoint(writer: &Writer, time: &InstantTime, options: &ServiceOp
     options.run(writer, |service, _| {
         let locked = service.lock()?;
         let savepoint = find_savepoint(locked.timeline(), time)?;
+        // Left alone, a commit that the archive has passed would seem to be where the archive ends.
+        let is_passed = is_archived_past(service.store(), savepoint.requested())?;
+        let stranded = locked.timeline().write_at(savepoint.requested()).filter(|_| is_passed);
+        if stranded.map(|commit| has_replaced_files(service.store(), commit)).transpose()? == Some(true) {
+            return Err(Error::conflict(format!("{time} replaced files that are still there; run `hudi clean` first")));
+        }
         if !service.is_dry_run() {
+            stranded.iter().try_for_each(|commit| move_to_archive(service.store(), &locked, &[commit]))?;
             locked.verify()?;
             service.store().retract(savepoint)?;
             service.store().delete_instant(savepoint)?;
@@ -64,6 +83,9 @@ pub fn restore(writer: &Writer, time: &InstantTime, options: &ServiceOptions) ->
         let timeline = locked.timeline();
         let saved = find_savepoint(timeline, time)?.requested();
         let commit = find_commit(timeline, saved).ok_or_else(|| no_commit(Some(saved)))?;
+        if is_archived_past(store, saved)? {
+            return Err(Error::unsupported(format!("commits after {saved} have been archived, and cannot be undone")));
+        }
         contents(store, timeline, commit)?;
         let mut targets = Vec::new();
         for write in timeline.instants().iter().rev().filter(|instant| instant.action().is_write()) {
@@ -76,6 +98,7 @@ pub fn restore(writer: &Writer, time: &InstantTime, options: &ServiceOptions) ->
             }
             if write.effective_time() > commit.effective_time() {
                 check_not_saved(timeline, write)?;
+                check_own_logs(store, write)?;
                 targets.push(write.clone());
             }
         }
@@ -138,9 +161,27 @@ fn check_last_commit(store: &TableStore, timeline: &Timeline, commit: &Instant) 
         )));
     }
     check_not_saved(timeline, commit)?;
+    check_own_logs(store, commit)?;
     check_not_oldest(store, timeline, commit, "cannot be rolled back")?;
     let previous = others().filter(|it| it.is_completed()).max_by_key(|it| it.effective_time());
     previous.map_or(Ok(()), |previous| contents(store, timeline, previous).map(drop))
+}
+
+/// Java can be told to archive beyond a savepoint.
+fn is_archived_past(store: &TableStore, time: &InstantTime) -> Result<bool> {
+    Ok(store.archived_actions()?.iter().any(|it| it.instant.action().is_write() && it.instant.requested() > time))
+}
+
+/// From version 8 a write is undone by deleting the files with its time, which a log from before an upgrade has not.
+fn check_own_logs(store: &TableStore, write: &Instant) -> Result<()> {
+    let time = write.requested();
+    if !write.is_completed() || !store.config().version().names_logs_by_commit() {
+        return Ok(());
+    }
+    if store.commit_metadata(write)?.stats().all(|stat| stat.file_name().contains(time.as_str())) {
+        return Ok(());
+    }
+    Err(Error::unsupported(format!("{time} wrote logs before the table was upgraded, and cannot be undone")))
 }
 
 /// The first active commit shows where the archive ends.

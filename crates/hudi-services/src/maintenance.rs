@@ -18,10 +18,7 @@ const STEPS: [(&str, Step); 4] = [
     ("clustering", |service, ServiceSettings { clustering, .. }| {
         Clusterer { settings: clustering, takes_all: false }.after_commit(service, clustering.inline).map(drop)
     }),
-    (
-        "cleaning",
-        |service, settings| if settings.cleans { cleaning::after_commit(service, settings).map(drop) } else { Ok(()) },
-    ),
+    ("cleaning", |service, settings| cleaning::after_commit(service, settings).map(drop)),
     (
         "archiving",
         |service, settings| {
@@ -37,7 +34,7 @@ pub fn maintain(writer: &Writer, settings: &Properties) -> Vec<String> {
     let mut notes = Vec::new();
     let result = writer.service(Preparation::Nothing, settings, |service| {
         let settings = ServiceSettings::new(settings, service.store().config().properties())?;
-        for (name, step) in STEPS {
+        for (name, step) in STEPS.into_iter().filter(|_| settings.is_enabled) {
             match step(service, &settings) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
                 Err(error) => notes.push(format!("the write is committed, but {name} after it failed: {error}")),

@@ -47,6 +47,9 @@ impl ServiceOptions {
     ) -> Result<T> {
         let preparation = if self.dry_run { Preparation::DryRun } else { Preparation::Recover };
         writer.service(preparation, &self.settings, |service| {
+            if self.dry_run {
+                service.check_writable(service.store().config())?;
+            }
             work(service, &ServiceSettings::new(&self.settings, service.store().config().properties())?)
         })
     }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use hudi_error::{Error, Result};
+use hudi_error::{Error, ErrorKind, Result};
 use hudi_fs_layout::{Bound, FileSlice, PartitionPath};
 use hudi_reader::{Commit, Inventory, Snapshot, on_settled_timeline};
 use hudi_state::{Listing, TableStore};
-use hudi_timeline::{Action, Instant, ServicePlan, Timeline};
+use hudi_timeline::{Action, Instant, ServicePlan, State, Timeline};
 use hudi_writer::{Claim, Service, load_plan};
 use rayon::prelude::*;
 
@@ -49,14 +49,12 @@ pub(crate) trait Planned {
 
     /// Redoes a run that died. If the service is due, it also runs the plans that wait, and makes a new one.
     fn after_commit(&self, service: &Service<'_>, inline: Inline) -> Result<Vec<Report>> {
-        if inline == Inline::Off {
-            return Ok(Vec::new());
-        }
         let (timeline, mut reports) = (service.store().timeline()?, Vec::new());
-        let is_due = self.is_due(service, &timeline)?;
-        for pending in self.pending(service, &timeline)?.iter().filter(|_| inline == Inline::Run) {
-            let is_waiting = pending.state() == hudi_timeline::State::Requested;
-            if (is_due && is_waiting) || service.is_dead(pending)? {
+        let is_due = inline != Inline::Off && self.is_due(service, &timeline)?;
+        for pending in &self.pending(service, &timeline)? {
+            let is_waiting = is_due && pending.state() == State::Requested;
+            let is_in_charge = inline == Inline::Run || service.store().is_own_heartbeat(pending.requested())?;
+            if is_in_charge && (is_waiting || service.is_dead(pending)?) {
                 reports.extend(self.resume(service, pending)?);
             }
         }
@@ -96,7 +94,11 @@ pub(crate) trait Planned {
         let instant = locked.request(action, &plan)?;
         report.instant = Some(instant.requested().clone());
         if runs && let Some(claim) = service.claim(locked, &instant)? {
-            self.run(service, claim)?;
+            self.run(service, claim).inspect_err(|error| {
+                if error.kind() == ErrorKind::Interrupted {
+                    let _stays_if_a_write_relies_on_it = service.withdraw(&instant);
+                }
+            })?;
             report.completed = true;
         }
         Ok(Some(report))
@@ -141,22 +143,17 @@ pub(crate) fn inventory(snapshot: &Snapshot, scope: &Scope) -> Result<Inventory>
     if scope.is_none() { snapshot.list_all() } else { snapshot.inventory(list(snapshot.store(), scope)?) }
 }
 
-/// The table at `bound` in its latest schema, with the slices of `groups`, all of which must be there.
-pub(crate) fn slices_at(
+/// The table as it was when `pending` was planned, with the slices of `groups`.
+///
+/// Files are written in the schema of that time too, since a query of that time will read them.
+pub(crate) fn slices_of(
     store: &TableStore,
-    bound: &Bound,
+    pending: &Instant,
     groups: &HashSet<Group>,
 ) -> Result<(Snapshot, Vec<FileSlice>)> {
     let scope = Some(groups.iter().map(|(partition, _)| partition.parse()).collect::<Result<_>>()?);
     on_settled_timeline(store, |timeline| {
-        let latest = Snapshot::load(store, timeline.clone(), Bound::Latest)?;
-        let is_latest =
-            matches!(bound, Bound::Completed(time) if latest.through() <= Some(time)) || *bound == Bound::Latest;
-        let snapshot = if is_latest {
-            latest
-        } else {
-            Snapshot::load(store, timeline, bound.clone())?.with_schema(latest.schema().clone())
-        };
+        let snapshot = Snapshot::load(store, timeline, Bound::Completed(pending.requested().clone()))?;
         let inventory = inventory(&snapshot, &scope)?;
         let slices: Vec<_> = inventory.slices().iter().filter(|it| groups.contains(&group_of(it))).cloned().collect();
         slices.iter().try_for_each(|slice| inventory.verify(slice))?;

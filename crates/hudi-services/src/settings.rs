@@ -33,6 +33,8 @@ pub mod service_keys {
         COMPACT_TRIGGER = "hoodie.compact.inline.trigger.strategy";
         /// The size that a file group's logs must have to be compacted.
         COMPACT_LOG_SIZE = "hoodie.compaction.logfile.size.threshold";
+        /// About how many MiB one compaction may read and write. The largest logs come first.
+        COMPACT_TARGET_IO = "hoodie.compaction.target.io";
         /// Whether a write clusters when that is due.
         CLUSTER_INLINE = "hoodie.clustering.inline";
         /// Whether a write only plans the clustering that is due.
@@ -104,6 +106,7 @@ pub(crate) struct Compacting {
     pub(crate) commits: usize,
     pub(crate) time: Duration,
     pub(crate) log_size: u64,
+    pub(crate) most_bytes: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -122,6 +125,7 @@ pub(crate) struct Clustering {
 /// The tuning of the services. Each setting is described under [`service_keys`].
 #[derive(Clone, Debug)]
 pub struct ServiceSettings {
+    pub(crate) is_enabled: bool,
     pub(crate) compaction: Compacting,
     pub(crate) clustering: Clustering,
     pub(crate) cleans: bool,
@@ -163,6 +167,7 @@ impl ServiceSettings {
             commits: count(names::COMPACT_COMMITS, if log_size > 0 { 1 } else { 5 })?,
             time: Duration::from_secs(source.number(names::COMPACT_SECONDS, 0)?.unwrap_or(3600)),
             log_size,
+            most_bytes: source.number(names::COMPACT_TARGET_IO, 1)?.map_or(u64::MAX, |it| it.saturating_mul(1 << 20)),
         };
         let clustering = Clustering {
             inline: inline(names::CLUSTER_INLINE, names::CLUSTER_SCHEDULE, false)?,
@@ -184,6 +189,7 @@ impl ServiceSettings {
             return Err(Error::invalid_input(format!("`{max}` ({keep_max}) must be above `{min}` ({keep_min})")));
         }
         Ok(Self {
+            is_enabled,
             compaction,
             clustering,
             cleans: is_on(names::CLEAN_AUTOMATIC, is_own)?,

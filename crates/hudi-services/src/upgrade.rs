@@ -20,7 +20,7 @@ pub fn upgrade(writer: &Writer, target: TableVersion, options: &ServiceOptions) 
     let start = writer.service(preparation, &options.settings, |service| {
         let mut store = service.store().clone();
         let start = store.config().version();
-        check(&Snapshot::latest(&store)?, target)?;
+        check(service, target)?;
         if start == TableVersion::V5 && !options.dry_run {
             let _locked = service.lock()?;
             // Version 6 differs only in no longer keeping second copies of compaction plans.
@@ -28,8 +28,10 @@ pub fn upgrade(writer: &Writer, target: TableVersion, options: &ServiceOptions) 
         }
         Ok(start)
     })?;
-    options.run(writer, |service, settings| {
-        let mut reports = if start.has_completion_times() { Vec::new() } else { settle(service, settings)? };
+    let preparation = if options.dry_run { Preparation::DryRun } else { Preparation::Recover };
+    writer.service(preparation, &options.settings, |service| {
+        let settings = ServiceSettings::new(&options.settings, service.store().config().properties())?;
+        let mut reports = if start.has_completion_times() { Vec::new() } else { settle(service, &settings)? };
         let (mut store, locked) = (service.store().clone(), service.lock()?);
         let instants = locked.timeline().instants().iter().map(|instant| instant.requested().clone()).collect();
         reports.extend((start < target).then(|| Report { instants, ..Report::new("upgrade", None, !options.dry_run) }));
@@ -49,8 +51,10 @@ pub fn upgrade(writer: &Writer, target: TableVersion, options: &ServiceOptions) 
     })
 }
 
-fn check(snapshot: &Snapshot, target: TableVersion) -> Result<()> {
-    let config = snapshot.store().config();
+/// Makes every refusal that it can before anything has changed.
+fn check(service: &Service<'_>, target: TableVersion) -> Result<()> {
+    let snapshot = Snapshot::latest(service.store())?;
+    let (config, timeline) = (service.store().config(), snapshot.view().timeline());
     if target < TableVersion::V8 || target < config.version() {
         let from = config.version();
         return Err(Error::invalid_input(format!(
@@ -59,6 +63,18 @@ fn check(snapshot: &Snapshot, target: TableVersion) -> Result<()> {
     }
     if config.version() == target {
         return Ok(());
+    }
+    let renames_logs = config.table_type() == TableType::MergeOnRead && !config.version().names_logs_by_commit();
+    if let Some(savepoint) = timeline.of(Action::Savepoint).next().filter(|_| renames_logs) {
+        return Err(Error::invalid_input(format!(
+            "the savepoint {} could not be restored after the upgrade; delete it with `hudi savepoint --delete`",
+            savepoint.requested()
+        )));
+    }
+    for pending in timeline.pending().filter(|it| it.action().completes_as() == Action::ReplaceCommit) {
+        if !service.is_plain_write(pending)? {
+            return Err(unfinished(pending));
+        }
     }
     let merge = config.merge()?;
     let features = [
@@ -75,7 +91,7 @@ fn check(snapshot: &Snapshot, target: TableVersion) -> Result<()> {
     ];
     match features.into_iter().find(|(is_used, _)| *is_used) {
         Some((_, feature)) => Err(Error::unsupported(format!("a table with {feature} cannot be upgraded to {target}"))),
-        None => properties_for(config, target).map(drop),
+        None => service.check_writable(&properties_for(config, target)?),
     }
 }
 
@@ -83,7 +99,8 @@ fn check(snapshot: &Snapshot, target: TableVersion) -> Result<()> {
 fn settle(service: &Service<'_>, settings: &ServiceSettings) -> Result<Vec<Report>> {
     let mut reports = cleaning::finish_pending(service)?;
     if service.store().config().table_type() == TableType::MergeOnRead {
-        let every_log = crate::settings::Compacting { log_size: 0, ..settings.compaction.clone() };
+        let every_log =
+            crate::settings::Compacting { log_size: 0, most_bytes: u64::MAX, ..settings.compaction.clone() };
         reports.extend(every_log.on_request(service, Stages::PlanAndRun)?);
     }
     Ok(reports)
@@ -91,14 +108,18 @@ fn settle(service: &Service<'_>, settings: &ServiceSettings) -> Result<Vec<Repor
 
 fn check_idle(snapshot: &Snapshot) -> Result<()> {
     if let Some(pending) = snapshot.view().timeline().pending().next() {
-        let (action, time) = (pending.action().as_str(), pending.requested());
-        return Err(Error::conflict(format!("the {action} {time} is unfinished; `hudi info` says how to clear it")));
+        return Err(unfinished(pending));
     }
     let is_old = !snapshot.view().version().has_completion_times();
     if is_old && snapshot.list_all()?.slices().iter().any(|slice| !slice.logs.is_empty()) {
         return Err(Error::conflict("another writer added logs meanwhile; stop it, and upgrade again"));
     }
     Ok(())
+}
+
+fn unfinished(pending: &Instant) -> Error {
+    let (action, time) = (pending.action().as_str(), pending.requested());
+    Error::conflict(format!("the {action} {time} is unfinished; `hudi info` says how to clear it"))
 }
 
 fn properties_for(config: &TableConfig, target: TableVersion) -> Result<TableConfig> {

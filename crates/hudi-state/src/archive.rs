@@ -1,6 +1,7 @@
 //! Reading both kinds of archive.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema};
@@ -16,6 +17,8 @@ use crate::TableStore;
 
 pub(crate) const LOG_PREFIX: &str = ".commits_.archive.";
 pub(crate) const VERSION_FILE: &str = "_version_";
+/// How far the storage's clock may be behind the writers'.
+const CLOCK_SLACK: Duration = Duration::from_secs(60);
 
 impl TableStore {
     /// The bytes in the archive, which is 0 if nothing has been archived.
@@ -45,12 +48,25 @@ impl TableStore {
         if !self.config().version().has_completion_times() {
             return Ok(Vec::new());
         }
-        // A name gives only requested times, so the last file before `time` may still hold a later completion.
+        // A name gives only requested times. A slow write in an earlier file completed before that file was made.
+        let listing = self.storage().list(&self.config().archive_dir())?;
+        let is_made_later = |name: &String| {
+            let made = listing.iter().find(|file| file.name == *name).map(|file| file.modified + CLOCK_SLACK);
+            made.is_none_or(|made| Some(self.config().zone().wall_clock(made)) >= time.wall_clock())
+        };
         let files = self.table_files()?;
-        let first_later =
-            files.iter().position(|name| name.split('_').nth(1).is_none_or(|newest| newest >= time.as_str()));
-        let wanted = &files[first_later.unwrap_or(files.len()).saturating_sub(1)..];
-        Ok(self.read_tables(wanted, false)?.into_iter().map(|action| action.instant).collect())
+        let first = files.iter().position(|name| reaches(name, time)).unwrap_or(files.len()).saturating_sub(1);
+        let first = files.iter().position(is_made_later).map_or(first, |recent| recent.min(first));
+        self.instants_of(&files[first..])
+    }
+
+    /// The archived instants: at least those that were requested at or after `time`.
+    pub(crate) fn archived_from(&self, time: &InstantTime) -> Result<Vec<Instant>> {
+        self.instants_of(&self.table_files()?.into_iter().filter(|name| reaches(name, time)).collect::<Vec<_>>())
+    }
+
+    fn instants_of(&self, names: &[String]) -> Result<Vec<Instant>> {
+        Ok(self.read_tables(names, false)?.into_iter().map(|action| action.instant).collect())
     }
 
     pub(crate) fn archive_path(&self, name: &str) -> String {
@@ -122,6 +138,11 @@ impl TableStore {
         }
         Ok(actions)
     }
+}
+
+/// Whether the Parquet file with this name has an instant requested at or after `time`.
+fn reaches(name: &str, time: &InstantTime) -> bool {
+    name.split('_').nth(1).is_none_or(|newest| newest >= time.as_str())
 }
 
 pub(crate) fn manifest_number(name: &str) -> Option<u64> {

@@ -52,7 +52,7 @@ impl TableStore {
         }
         // An earlier run may have stopped before it deleted what it had archived.
         let known: HashSet<_> =
-            self.archived_since(first.instant.requested())?.iter().map(ToString::to_string).collect();
+            self.archived_from(first.instant.requested())?.iter().map(ToString::to_string).collect();
         self.append_table(&entries.iter().filter(|it| !known.contains(&it.instant.to_string())).collect::<Vec<_>>())
     }
 

@@ -7,7 +7,7 @@ use hudi_fs_layout::FileSlice;
 use hudi_reader::Snapshot;
 use hudi_schema::TableSchema;
 use hudi_state::TableStore;
-use hudi_timeline::{Action, CommitMetadata, Instant, ServicePlan, State, Timeline};
+use hudi_timeline::{Action, CommitMetadata, Instant, InstantTime, ServicePlan, State, Timeline};
 
 use crate::Operation;
 use crate::assign::{Method, Plan};
@@ -95,8 +95,8 @@ impl<'a> Footprint<'a> {
         }
     }
 
-    /// Checks, under the lock, everything that has happened since the snapshot.
-    pub(crate) fn check_since(&self, timeline: &Timeline) -> Result<()> {
+    /// Checks, under the lock, everything that has happened since the snapshot. The write was requested at `time`.
+    pub(crate) fn check_since(&self, timeline: &Timeline, time: &InstantTime) -> Result<()> {
         let (store, known) = (self.snapshot.store(), self.snapshot.view().timeline());
         let (then, now) = (store.config(), TableStore::open(store.storage().clone())?);
         if then.metadata_partitions() != now.config().metadata_partitions() {
@@ -105,6 +105,14 @@ impl<'a> Footprint<'a> {
         let is_undone = known.completed_writes().any(|commit| !timeline.is_committed(commit.requested()));
         if is_undone || timeline.of(Action::Restore).any(|it| known.state_of(it) != Some(State::Completed)) {
             return Err(conflict("another writer undid a commit that this write built on"));
+        }
+        // Before table version 8 the write's logs are named after it.
+        if known.of(Action::Compaction).any(|compaction| timeline.write_at(compaction.requested()).is_none()) {
+            return Err(conflict("a compaction that this write knew of was dropped"));
+        }
+        let is_last = timeline.completed_writes().all(|commit| commit.requested() < time);
+        if !is_last && self.schema.user() != self.snapshot.schema().user() {
+            return Err(conflict("the last commit's schema is the table's, and a later one would hide this write's"));
         }
         if self.is_archived_past(timeline)? {
             return Err(conflict("commits that this write has not seen were archived meanwhile"));

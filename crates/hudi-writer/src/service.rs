@@ -8,7 +8,7 @@ use hudi_fs_layout::{FileSlice, WriteToken};
 use hudi_reader::Snapshot;
 use hudi_schema::MergeRule;
 use hudi_state::{Heartbeat, TableStore};
-use hudi_timeline::{Action, CommitMetadata, Instant, InstantTime, RestorePlan, State};
+use hudi_timeline::{Action, CommitMetadata, Instant, InstantTime, RestorePlan, State, TableConfig};
 
 use crate::files::{FileWriter, Pack};
 use crate::session::{Locked, Session};
@@ -83,6 +83,12 @@ impl<'a> Service<'a> {
     /// Whether the service must leave the table as it is.
     pub fn is_dry_run(&self) -> bool {
         self.is_dry_run
+    }
+
+    /// Refuses a table that could not be written if it had these properties.
+    pub fn check_writable(&self, config: &TableConfig) -> Result<()> {
+        writable::check_config(config, &self.store().describe(""))?;
+        writable::check_snapshot(&Snapshot::latest(self.store())?)
     }
 
     /// Takes the table's lock. In a dry run it only lists the timeline.
@@ -170,6 +176,13 @@ impl<'a> Service<'a> {
         }
         drop(locked);
         rollback::roll_back(&self.session, pending)
+    }
+
+    /// Drops the plan `pending` unless someone has started it. An interruption does not stop this.
+    pub fn withdraw(&self, pending: &Instant) -> Result<()> {
+        let locked = self.session.lock()?;
+        let is_waiting = locked.timeline.state_of(pending) == Some(State::Requested);
+        if is_waiting { plans::cancel(self.store(), &locked, pending) } else { Ok(()) }
     }
 
     /// Carries out `plan` without releasing the lock.

@@ -72,7 +72,7 @@ impl<'a> Transaction<'a> {
         let content = metadata.encode(self.instant.action(), self.session.store.config().version())?;
         let locked = self.session.lock()?;
         self.check_alive(&locked)?;
-        self.footprint.check_since(&locked.timeline)?;
+        self.footprint.check_since(&locked.timeline, self.time())?;
         Ok((locked, content))
     }
 

@@ -121,13 +121,13 @@ impl Writer {
         if !is_dry_run {
             self.resources.interrupt().begin_changes();
         }
+        let service = Service { session: session(false), resources: &self.resources, is_dry_run };
         if preparation == Preparation::Recover {
-            writable::check_config(store.config(), &store.describe(""))?;
-            writable::check_snapshot(&Snapshot::latest(&store)?)?;
+            service.check_writable(store.config())?;
             let turn = self.storage.take_turn()?;
             recovery::recover(&session(turn.is_some()))?;
         }
-        work(&Service { session: session(false), resources: &self.resources, is_dry_run })
+        work(&service)
     }
 
     /// Drops one partition of the metadata table by name, or with `all` the whole of it. It gives the names dropped.

@@ -17,7 +17,11 @@ fn each_command_says_what_it_would_do_and_then_does_it() {
         ("cluster users", "would start the clustering of 2 file groups", "ran the clustering"),
         ("cluster users --sort-by name,id --order z-order", "would start the clustering of 3", "ran the clustering"),
         ("clean users --keep-versions 1", "would delete 7 files\n  ", "deleted 7 files"),
-        ("archive users -o hoodie.table.services.enabled=false -o hoodie.keep.min.commits=2", "would archive 4", "archived 4"),
+        (
+            "archive users -o hoodie.table.services.enabled=false -o hoodie.keep.min.commits=2",
+            "would archive 4",
+            "archived 4",
+        ),
         ("savepoint users --comment kept", "would make a savepoint at 2", "made a savepoint at 2"),
     ];
     for (command, foreseen, done) in commands {

@@ -206,3 +206,59 @@ fn an_unfinished_write_is_named_as_a_blocker_and_rolled_back_on_request() {
     assert!(fixture.table.info().unwrap().pending.is_empty());
     assert_eq!(fixture.rows(), [row(1, 1, 0), row(2, 1, 0)]);
 }
+
+#[test]
+fn a_new_column_is_not_hidden_by_a_write_that_began_later_and_ended_sooner() {
+    for kind in Kind::oldest_and_newest() {
+        let (fixture, wider) = (Fixture::in_memory(kind.options()), Row { extra: Some(7), ..row(1, 2, 2) });
+        fixture.upsert([row(1, 1, 0)]);
+        overtaken(&fixture, wider, &Change::Upsert(vec![row(2, 1, 0).within("b")])).unwrap();
+        assert_eq!(fixture.rows(), [wider, row(2, 1, 0).within("b")]);
+    }
+}
+
+#[test]
+fn a_write_is_redone_if_the_compaction_that_it_knew_of_is_dropped() {
+    for kind in Kind::oldest_and_newest().filter(|kind| kind.has_logs()) {
+        let fixture = Fixture::in_memory(kind.options());
+        (1..3).for_each(|ts| drop(fixture.upsert([row(1, ts, 0)])));
+        let plan = fixture.table.compact(&hudi_table::Stages::PlanOnly.into()).unwrap().remove(0).instant.unwrap();
+        let drop_plan = move |other: &Fixture| drop(other.table.roll_back(&plan, &service(&[])).unwrap());
+        before_call(&fixture, ("create", ""), drop_plan).upsert([row(1, 3, 3)]);
+        assert_eq!((fixture.rows(), fixture.pending()), (vec![row(1, 3, 3)], vec![]));
+    }
+}
+
+#[test]
+fn a_slow_write_is_pulled_however_long_ago_it_was_archived() {
+    let fixture = Fixture::in_memory(Kind::COW.options()).setting(&[crate::support::NO_SERVICES]);
+    fixture.upsert([row(0, 1, 0).within("b")]);
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let slow = before_call(&fixture, ("create", ""), move |other| {
+        sender.send((0..6).map(|ts| other.upsert([row(0, ts, 0).within("b")])).last().unwrap().through).unwrap();
+    });
+    slow.upsert([row(1, 1, 0)]);
+    for kept in ["6", "4", "2"] {
+        fixture.table.archive(&service(&[("hoodie.keep.min.commits", kept)])).unwrap();
+    }
+    assert_eq!(read_rows(&fixture.table, &Query::default().since(receiver.recv().unwrap())).unwrap(), [row(1, 1, 0)]);
+}
+
+#[test]
+fn an_interrupted_compaction_leaves_no_file_and_nothing_pending() {
+    for kind in Kind::oldest_and_newest().filter(|kind| kind.has_logs()) {
+        let (fixture, resources) = (Fixture::in_memory(kind.options()), Resources::default());
+        (1..3).for_each(|ts| drop(fixture.upsert([row(1, ts, 0)])));
+        let (before, flag) = (fixture.data_files(), resources.interrupt().is_requested.clone());
+        let stopped = before_call(&fixture, ("finish", ""), move |_| flag.store(true, Ordering::SeqCst));
+        assert_fails(stopped.using(resources).table.compact(&service(&[])), ErrorKind::Interrupted, &[]);
+        assert_eq!((fixture.data_files(), fixture.pending()), (before, vec![]));
+    }
+}
+
+#[test]
+fn without_completion_times_a_savepoint_waits_for_an_earlier_write() {
+    let (fixture, time) = with_foreign_write(Kind { version: hudi_table::TableVersion::V6, ..Kind::COW });
+    fixture.upsert([row(2, 1, 0)]);
+    assert_fails(fixture.table.savepoint(None, "", &service(&[])), ErrorKind::Conflict, &[time.as_str(), "must wait"]);
+}

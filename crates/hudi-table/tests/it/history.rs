@@ -1,5 +1,6 @@
 //! Savepoints, restores, rollbacks of commits, and upgrades.
 
+use arrow::array::record_batch;
 use hudi_table::{ErrorKind, Query, Stages, TableVersion, WriteOptions};
 
 use crate::support::{
@@ -137,4 +138,71 @@ fn archived_rows_stay_when_every_active_commit_has_a_savepoint() {
         assert_eq!(fixture.table.info().unwrap().commits, 1);
         fixture.assert_matches(&model);
     }
+}
+
+#[test]
+fn a_service_that_runs_after_a_column_widened_leaves_earlier_times_readable() {
+    for (kind, clusters) in Kind::all().filter(|kind| kind.has_logs()).flat_map(|it| [(it, false), (it, true)]) {
+        let fixture = Fixture::in_memory(kind.options()).setting(&[NO_SERVICES]);
+        let narrow =
+            |part, n| record_batch!(("id", Int64, [1]), ("part", Utf8, [part]), ("ts", Int64, [1]), ("n", Int32, [n]));
+        let mut options = service(&[("hoodie.clustering.plan.strategy.sort.columns", "n")]);
+        let mut run = |stages| {
+            options.stages = stages;
+            let reports = if clusters { fixture.table.cluster(&options) } else { fixture.table.compact(&options) };
+            assert_eq!(reports.unwrap().len(), 1);
+        };
+        (1..3).for_each(|n| drop(fixture.write(narrow("a", n).unwrap())));
+        run(Stages::PlanOnly);
+        let time = fixture.write(narrow("b", 3).unwrap()).instant.unwrap();
+        let wide = record_batch!(("id", Int64, [1]), ("part", Utf8, ["c"]), ("ts", Int64, [1]), ("n", Float64, [0.5]));
+        fixture.write(wide.unwrap());
+        run(Stages::RunOnly);
+        assert_eq!(read_lines(&fixture.table, &Query::default().as_of(time)).unwrap(), ["1,a,1,2", "1,b,1,3"]);
+        assert_eq!(fixture.lines(), ["1,a,1,2.0", "1,b,1,3.0", "1,c,1,0.5"]);
+    }
+}
+
+#[test]
+fn logs_from_before_an_upgrade_are_never_undone() {
+    let (fixture, options) =
+        (Fixture::in_memory(Kind { version: TableVersion::V6, ..Kind::MOR }.options()), service(&[]));
+    let first = fixture.apply(&update(0)).instant.unwrap();
+    fixture.table.savepoint(None, "", &options).unwrap();
+    fixture.apply(&update(1));
+    for options in [&dry_run(&[]), &options] {
+        assert_fails(fixture.table.upgrade(TableVersion::V9, options), ErrorKind::InvalidInput, &["savepoint"]);
+    }
+    fixture.table.delete_savepoint(&first, &options).unwrap();
+    fixture.table.upgrade(TableVersion::V9, &options).unwrap();
+    fixture.table.savepoint(Some(&first), "", &options).unwrap();
+    assert_fails(fixture.table.restore(&first, &options), ErrorKind::Unsupported, &["before the table was upgraded"]);
+}
+
+#[test]
+fn a_savepoint_that_the_archive_has_passed_is_deleted_but_not_restored() {
+    for kind in Kind::oldest_and_newest() {
+        let (fixture, mut model) = (Fixture::in_memory(kind.options()).setting(&[NO_SERVICES]), Model::default());
+        let times =
+            [0, 1, 2, 3, 4].map(|id| fixture.step(&mut model, &Change::BulkInsert(vec![row(id, 1, 0)])).instant);
+        let (first, options) = (times[0].as_ref().unwrap(), service(&[SHORT_TIMELINE]));
+        fixture.table.savepoint(Some(first), "", &options).unwrap();
+        let mut kept = fixture.files();
+        kept.retain(|path, _| path.contains(&format!("/{first}")));
+        fixture.table.delete_savepoint(first, &options).unwrap();
+        fixture.table.archive(&options).unwrap();
+        let fixture = fixture.holding(&kept);
+        assert_fails(fixture.table.restore(first, &options), ErrorKind::Unsupported, &["have been archived"]);
+        fixture.table.delete_savepoint(first, &options).unwrap();
+        fixture.assert_matches(&model);
+    }
+}
+
+#[test]
+fn a_refused_upgrade_changes_nothing() {
+    let mut files = golden("v5-cow-downgraded");
+    files.get_mut(".hoodie/hoodie.properties").unwrap().extend(b"\nhoodie.index.type=BUCKET\n");
+    let fixture = Fixture::in_memory(WriteOptions::default()).holding(&files);
+    assert_fails(fixture.table.upgrade(TableVersion::V8, &service(&[])), ErrorKind::Unsupported, &["index type"]);
+    assert!(fixture.files() == files);
 }
