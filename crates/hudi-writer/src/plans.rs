@@ -64,11 +64,12 @@ pub(crate) fn cancel(store: &TableStore, locked: &Locked<'_>, pending: &Instant)
         return Err(Error::conflict(cause).in_file(store.describe(&store.instant_path(&pending.as_requested()))));
     }
     locked.verify()?;
-    if locked.timeline.state_of(pending) == Some(State::Inflight) {
-        delete_output(store, pending)?;
-    }
-    store.retract(pending)?;
-    store.delete_heartbeat(time)
+    // A run that only seems dead must lose its heartbeat before any file, or it could commit without them.
+    let heartbeat = store.start_heartbeat(time, locked.environment)?;
+    let is_started = locked.timeline.state_of(pending) == Some(State::Inflight);
+    let cancelled =
+        if is_started { delete_output(store, pending) } else { Ok(()) }.and_then(|()| store.retract(pending));
+    cancelled.inspect_err(|_| heartbeat.abandon())
 }
 
 fn has_logs(store: &TableStore, time: &InstantTime) -> Result<bool> {

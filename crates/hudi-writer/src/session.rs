@@ -27,7 +27,7 @@ pub(crate) struct Session<'a> {
 /// The table's lock, with the timeline as it stands under it and a time above all that is on it.
 pub struct Locked<'a> {
     store: &'a TableStore,
-    environment: &'a dyn Environment,
+    pub(crate) environment: &'a dyn Environment,
     /// A dry run has none, and can publish nothing.
     lock: Option<Arc<TableLock<'a>>>,
     /// Declared after the lock, so that it is released after it.

@@ -1,7 +1,10 @@
 //! Packing and sorting.
 
+use std::sync::Arc;
+
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
+use hudi_table::storage::{Fault, FaultyStorage};
 use hudi_table::{ErrorKind, Query, Resources, Stages};
 
 use crate::support::{
@@ -137,4 +140,22 @@ fn an_unknown_column_is_refused_before_anything_is_planned() {
     let (fixture, _) = scattered(Kind::COW);
     assert_fails(fixture.table.cluster(&service(&[(SORT_BY, "qtty")])), ErrorKind::InvalidInput, &["qtty"]);
     assert!(fixture.pending().is_empty());
+}
+
+#[test]
+fn a_run_that_another_process_began_to_undo_does_not_commit() {
+    let (fixture, model) = scattered(Kind::COW);
+    // Each stop of the process that undoes it, after the run has written its first file.
+    let outcomes = (0..12).map(|at| {
+        let copy = Fixture::in_memory(Kind::COW.options()).holding(&fixture.files());
+        let slow = before_call(&copy, ("create", "b/"), move |other| {
+            let time = other.table.info().unwrap().pending.remove(0).requested;
+            let dying = other.through(Arc::new(FaultyStorage::new(other.storage.clone(), Fault::Crash, at)));
+            let _may_die = dying.table.roll_back(&time, &service(&[]));
+        });
+        let outcome = slow.using(Resources::default().with_threads(1)).table.cluster(&service(&[]));
+        copy.assert_matches(&model);
+        outcome.is_ok()
+    });
+    assert_eq!(outcomes.collect::<std::collections::BTreeSet<_>>().len(), 2);
 }
