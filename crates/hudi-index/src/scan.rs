@@ -115,12 +115,7 @@ impl<'a> KeyScan<'a> {
         Ok(found)
     }
 
-    fn search(
-        &self,
-        base: &ParquetFile,
-        group: &RowGroup,
-        keys: &KeySet<'_>,
-    ) -> Result<(Vec<(u64, usize)>, Vec<BinaryArray>)> {
+    fn search(&self, base: &ParquetFile, group: &RowGroup, keys: &KeySet<'_>) -> Result<(Matches, Vec<BinaryArray>)> {
         let (mut rows, mut first) = (Vec::new(), group.positions.start);
         for batch in base.scan(&self.key_column).in_groups([group.clone()]).batches()? {
             let batch = batch?;
@@ -162,3 +157,6 @@ fn candidates<'f>(base: &'f ParquetFile, keys: &KeySet<'_>) -> Result<Vec<&'f Ro
         groups
     })
 }
+
+/// The position of each row that has a wanted key, with that key's number.
+type Matches = Vec<(u64, usize)>;

@@ -87,8 +87,15 @@ fn movable<'a>(service: &Service<'_>, settings: &ServiceSettings, timeline: &'a 
     // Files are told apart by whether they are older than the first active commit, so that must be older than these.
     let is_barrier =
         |it: &&Instant| it.action() == Action::Savepoint || (!it.is_completed() && it.action() != Action::Clean);
-    if let Some(barrier) = timeline.instants().iter().find(is_barrier) {
-        count = count.min(commits.partition_point(|commit| commit.requested() < barrier.requested()).saturating_sub(1));
+    let mut barriers: Vec<_> = timeline.instants().iter().filter(is_barrier).map(|it| it.requested().clone()).collect();
+    // A heartbeat outlasts its instant until it is certain that no file of that time is left.
+    for time in service.store().heartbeat_times()? {
+        if !timeline.is_committed(&time) && service.store().is_own_heartbeat(&time)? {
+            barriers.push(time);
+        }
+    }
+    if let Some(barrier) = barriers.iter().min() {
+        count = count.min(commits.partition_point(|commit| commit.requested() < barrier).saturating_sub(1));
     }
     // A restore undoes what completed after its savepoint, whenever that began.
     for saved in timeline.of(Action::Savepoint).filter_map(|it| timeline.write_at(it.requested())) {

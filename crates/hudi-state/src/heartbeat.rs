@@ -13,6 +13,8 @@ use crate::{Environment, TableStore};
 
 const DIR: &str = ".hoodie/.heartbeat";
 const INTERVAL: Duration = Duration::from_secs(20);
+/// A process that has been silent for this long is taken never to wake.
+const LONGEST_SUSPENSION: Duration = Duration::from_secs(600);
 
 /// Renews a write's heartbeat from a thread of its own. Dropping it stops that and deletes the file.
 #[derive(Debug)]
@@ -65,6 +67,14 @@ impl TableStore {
     pub fn is_running(&self, time: &InstantTime, environment: &dyn Environment) -> Result<bool> {
         let is_fresh = self.last_heartbeat(time)?.is_some_and(|beat| environment.now() < beat + Heartbeat::TIMEOUT);
         Ok(is_fresh && !self.is_provably_dead(time, environment)?)
+    }
+
+    /// Whether a process of this library that began `time` may yet write files for it, even if it was taken for dead.
+    ///
+    /// Such files would count as committed once the archive had passed them, so its heartbeat and markers must stay.
+    pub fn may_resume(&self, time: &InstantTime, environment: &dyn Environment) -> Result<bool> {
+        let is_recent = self.last_heartbeat(time)?.is_some_and(|beat| environment.now() < beat + LONGEST_SUSPENSION);
+        Ok(is_recent && self.is_own_heartbeat(time)? && !self.is_provably_dead(time, environment)?)
     }
 
     /// Whether the write at `time` has a heartbeat that this library started. Java's are empty.

@@ -181,7 +181,7 @@ fn is_lost_race(error: &Error, store: &TableStore, snapshot: Option<&Snapshot>) 
         ErrorKind::Conflict => error.path().is_none(),
         ErrorKind::NotFound | ErrorKind::Inconsistent => snapshot.is_none_or(|snapshot| {
             let known = snapshot.view().timeline();
-            store.timeline().is_ok_and(|now| !now.completed_writes().eq(known.completed_writes()))
+            !store.timeline().is_ok_and(|now| now.completed_writes().eq(known.completed_writes()))
         }),
         _ => false,
     }

@@ -79,6 +79,9 @@ fn window_range(ends: &[usize], window: usize) -> Range<usize> {
     window.checked_sub(1).map_or(0, |before| ends[before])..ends[window]
 }
 
+/// The pieces of one window, each with the places of its rows there.
+type Window = Vec<(Piece, Vec<u32>)>;
+
 fn distribute(
     rows: &PartitionRows,
     starts: &[u32],
@@ -86,7 +89,7 @@ fn distribute(
     ends: &[usize],
     spill: &Arc<SpillFile>,
     memory: usize,
-) -> Result<Vec<Vec<(Piece, Vec<u32>)>>> {
+) -> Result<Vec<Window>> {
     let mut windows = vec![Vec::new(); ends.len()];
     let mut first = 0;
     while first < rows.rows.len() {

@@ -3,7 +3,7 @@
 use hudi_error::{Error, ErrorKind, Result};
 use hudi_fs_layout::PartitionPath;
 use hudi_state::{SIGNATURE, TableStore};
-use hudi_timeline::{Action, ClusteringPlan, Instant, InstantTime, ServicePlan, State};
+use hudi_timeline::{Action, ClusteringPlan, Instant, InstantTime, ServicePlan};
 
 use crate::session::Locked;
 
@@ -47,7 +47,7 @@ pub(crate) fn delete_output(store: &TableStore, pending: &Instant) -> Result<()>
         let mut output = files.iter().filter(|file| file.name.is_base() && file.name.instant() == time);
         output.try_for_each(|file| store.storage().delete(&partition.join(&file.name)))?;
     }
-    store.delete_markers(time)
+    Ok(())
 }
 
 /// Takes the compaction or clustering `pending` off the timeline, with all that it wrote.
@@ -64,12 +64,15 @@ pub(crate) fn cancel(store: &TableStore, locked: &Locked<'_>, pending: &Instant)
         return Err(Error::conflict(cause).in_file(store.describe(&store.instant_path(&pending.as_requested()))));
     }
     locked.verify()?;
-    // A run that only seems dead must lose its heartbeat before any file, or it could commit without them.
-    let heartbeat = store.start_heartbeat(time, locked.environment)?;
-    let is_started = locked.timeline.state_of(pending) == Some(State::Inflight);
-    let cancelled =
-        if is_started { delete_output(store, pending) } else { Ok(()) }.and_then(|()| store.retract(pending));
-    cancelled.inspect_err(|_| heartbeat.abandon())
+    // A run that only seems dead must lose its inflight file before any other, or it could commit without them.
+    store.delete_instant(&pending.as_inflight())?;
+    delete_output(store, pending)?;
+    store.retract(pending)?;
+    if store.may_resume(time, locked.environment)? {
+        return Ok(());
+    }
+    store.delete_markers(time)?;
+    store.delete_heartbeat(time)
 }
 
 fn has_logs(store: &TableStore, time: &InstantTime) -> Result<bool> {

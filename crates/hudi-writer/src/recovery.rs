@@ -1,5 +1,6 @@
 //! Finding what dead processes left, and undoing or finishing it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use hudi_error::{Error, Result};
@@ -33,19 +34,18 @@ pub(crate) fn recover(session: &Session<'_>) -> Result<Vec<String>> {
         }
     }
     let is_unknown = |time: &InstantTime| timeline.instants().iter().all(|instant| instant.requested() != time);
-    for time in marked.iter().filter(|time| is_unknown(time) && !timeline.is_committed(time)) {
-        // A write that was rolled back while it still ran has made further files.
-        let is_copy_on_write = store.config().table_type() == TableType::CopyOnWrite;
-        let action = if is_copy_on_write { Action::Commit } else { Action::DeltaCommit };
-        if !store.markers(time)?.files.is_empty() {
-            rollback::roll_back(session, &Instant::new(time.clone(), action))?;
+    for time in marked.iter().chain(&beating).collect::<BTreeSet<_>>() {
+        let is_over = timeline.write_at(time).is_some_and(Instant::is_completed) || is_unknown(time);
+        if !is_over || store.may_resume(time, session.environment)? {
+            continue;
         }
-    }
-    for time in beating.iter().filter(|time| timeline.write_at(time).is_none_or(Instant::is_completed)) {
-        if store.is_own_heartbeat(time)? && (session.has_turn || !store.is_running(time, session.environment)?) {
-            if timeline.is_committed(time) {
-                store.delete_markers(time)?;
-            }
+        if !timeline.is_committed(time) && !store.markers(time)?.files.is_empty() {
+            // It was undone while it still ran, and may have made further files.
+            let is_copy_on_write = store.config().table_type() == TableType::CopyOnWrite;
+            let action = if is_copy_on_write { Action::Commit } else { Action::DeltaCommit };
+            rollback::roll_back(session, &Instant::new(time.clone(), action))?;
+        } else if store.is_own_heartbeat(time)? {
+            store.delete_markers(time)?;
             store.delete_heartbeat(time)?;
         }
     }
@@ -74,7 +74,7 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
             if !timeline.write_at(&plan.target).map_or(Ok::<_, Error>(true), is_due)? {
                 return Ok(None);
             }
-            rollback::resume(session, session.lock()?, instant, &plan)?;
+            rollback::resume(session, session.lock()?, instant, &plan, rollback::Whose::Another)?;
             Ok(Some(format!("finished rolling back the failed write {}", plan.target)))
         }
         Action::Restore => {

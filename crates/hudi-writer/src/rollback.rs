@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hudi_error::Result;
+use hudi_error::{ErrorKind, Result};
 use hudi_fs_layout::{DataFile, FileName, PartitionPath, WriteToken};
 use hudi_log::{BlockKind, Frame, Header, encode_block};
 use hudi_state::TableStore;
@@ -23,32 +23,54 @@ struct Remains {
 
 /// Rolls `target` back, unless it turns out to have completed.
 pub(crate) fn roll_back(session: &Session<'_>, target: &Instant) -> Result<()> {
-    undo(session, target, false)
+    undo(session, target, Whose::Another)
+}
+
+/// Rolls back the caller's own write, unless its attempt to complete arrived after all.
+pub(crate) fn withdraw(session: &Session<'_>, target: &Instant) -> Result<()> {
+    undo(session, target, Whose::Own)
 }
 
 /// Rolls back the caller's own write, which it never tried to complete.
 ///
 /// Another writer may have taken it for dead and rolled it back already, and then later files of it remain.
 pub(crate) fn abandon(session: &Session<'_>, target: &Instant) -> Result<()> {
-    undo(session, target, true)
+    undo(session, target, Whose::OwnUncommitted)
 }
 
-fn undo(session: &Session<'_>, target: &Instant, is_known_uncommitted: bool) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Whose {
+    Another,
+    Own,
+    OwnUncommitted,
+}
+
+fn undo(session: &Session<'_>, target: &Instant, whose: Whose) -> Result<()> {
     let (store, time) = (session.store, target.requested());
+    let is_unfinished = whose == Whose::Another && may_resume(session, time)?;
     let plan = plan(store, target)?;
     let mut locked = session.lock()?;
-    if locked.timeline.is_committed(time) && !is_known_uncommitted {
+    if locked.timeline.is_committed(time) && whose != Whose::OwnUncommitted {
         return Ok(());
     }
     let rollback = match pending_rollback(store, &locked.timeline, time)? {
         Some(rollback) => rollback,
         None if locked.timeline.write_at(time).is_none() && plan.requests.is_empty() => {
-            return store.delete_markers(time);
+            return if is_unfinished { Ok(()) } else { forget(store, time) };
         }
         None => locked.request(Action::Rollback, &plan.encode()?)?,
     };
     locked.refresh()?;
-    resume(session, locked, &rollback, &plan)
+    resume(session, locked, &rollback, &plan, whose)
+}
+
+fn may_resume(session: &Session<'_>, time: &InstantTime) -> Result<bool> {
+    Ok(!session.has_turn && session.store.may_resume(time, session.environment)?)
+}
+
+fn forget(store: &TableStore, time: &InstantTime) -> Result<()> {
+    store.delete_markers(time)?;
+    store.delete_heartbeat(time)
 }
 
 pub(crate) fn plan(store: &TableStore, target: &Instant) -> Result<RollbackPlan> {
@@ -67,16 +89,25 @@ pub(crate) fn pending_rollback(store: &TableStore, timeline: &Timeline, time: &I
 }
 
 /// Carries out the pending `rollback`. Several writers may do so at once.
-pub(crate) fn resume(session: &Session<'_>, locked: Locked<'_>, rollback: &Instant, plan: &RollbackPlan) -> Result<()> {
+pub(crate) fn resume(
+    session: &Session<'_>,
+    locked: Locked<'_>,
+    rollback: &Instant,
+    plan: &RollbackPlan,
+    whose: Whose,
+) -> Result<()> {
     let (store, target) = (session.store, &plan.target);
+    // Asked first: a writer that ends after this has either cleared up or left its heartbeat.
+    let may_resume = whose == Whose::Another && may_resume(session, target)?;
     if !locked.start(rollback, &[])? {
         return Ok(());
     }
     drop(locked);
     let written = erase(store, target, rollback.requested())?;
     store.retract(&Instant::new(target.clone(), plan.action))?;
-    store.delete_markers(target)?;
-    store.delete_heartbeat(target)?;
+    if !may_resume {
+        forget(store, target)?;
+    }
     let locked = session.lock()?;
     if locked.is_pending(rollback) {
         locked.complete(rollback, &plan.encode_result(rollback.requested(), &written)?)?;
@@ -131,8 +162,12 @@ fn remains(store: &TableStore, time: &InstantTime) -> Result<Remains> {
 }
 
 fn has_block_of(store: &TableStore, partition: &PartitionPath, log: &DataFile, time: &InstantTime) -> Result<bool> {
-    let source = store.storage().open(&partition.join(&log.name))?;
-    let frames = hudi_log::scan(source.size(), |range| source.read_range(range))?;
+    let source = store.storage().open(&partition.join(&log.name));
+    let frames = match source.and_then(|source| hudi_log::scan(source.size(), |range| source.read_range(range))) {
+        // It has been cleaned since it was listed.
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+        frames => frames?,
+    };
     Ok(frames
         .iter()
         .any(|frame| matches!(frame, Frame::Block(block) if block.header.instant().is_ok_and(|it| it == *time))))

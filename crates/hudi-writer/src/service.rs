@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use hudi_error::{Error, Result};
+use hudi_error::{Error, ErrorKind, Result};
 use hudi_exec::Resources;
 use hudi_fs_layout::{FileSlice, WriteToken};
 use hudi_reader::Snapshot;
@@ -40,7 +40,6 @@ pub struct Claim {
     pending: Instant,
     /// Tells this run's files from those of any other.
     since: InstantTime,
-    is_rerun: bool,
     heartbeat: Heartbeat,
 }
 
@@ -48,6 +47,11 @@ impl Claim {
     /// What is to be run.
     pub fn instant(&self) -> &Instant {
         &self.pending
+    }
+
+    fn lost(&self) -> Error {
+        let (action, time) = (self.pending.action().as_str(), self.pending.requested());
+        Error::conflict(format!("another process took the {action} {time} for dead, and undid it or took it over"))
     }
 }
 
@@ -115,17 +119,24 @@ impl<'a> Service<'a> {
     /// Makes this process the one that runs `pending`, unless another is running it or has run it.
     pub fn claim(&self, mut locked: Locked<'_>, pending: &Instant) -> Result<Option<Claim>> {
         locked.refresh()?;
-        if !locked.is_pending(pending) || self.is_running(pending)? {
+        let may_resume = self.store().may_resume(pending.requested(), self.session.environment)?;
+        if !locked.is_pending(pending) || may_resume || self.is_running(pending)? {
             return Ok(None);
         }
         locked.verify()?;
+        let time = pending.requested();
+        if locked.timeline.state_of(pending) == Some(State::Inflight) || self.store().marked_times()?.contains(time) {
+            // As in `cancel`, an earlier run is shut out before its files go.
+            self.store().start_heartbeat(time, self.session.environment)?.abandon();
+            plans::delete_output(self.store(), pending)?;
+            self.store().delete_markers(time)?;
+        }
         let heartbeat = self.store().start_heartbeat(pending.requested(), self.session.environment)?;
         if let Err(error) = locked.start(pending, &[]) {
             heartbeat.abandon();
             return Err(error);
         }
-        let is_rerun = locked.timeline.state_of(pending) == Some(State::Inflight);
-        Ok(Some(Claim { pending: pending.clone(), since: locked.time.clone(), is_rerun, heartbeat }))
+        Ok(Some(Claim { pending: pending.clone(), since: locked.time.clone(), heartbeat }))
     }
 
     /// Writes the files that `prepare` asks for, from its snapshot, and commits them with its metadata once `check`
@@ -145,8 +156,7 @@ impl<'a> Service<'a> {
             let now = TableStore::open(store.storage().clone())?;
             writable::check_no_metadata_table(now.config(), &store.describe(""))?;
             if !self.holds(&locked, &claim)? {
-                let time = claim.pending.requested();
-                return Err(Error::conflict(format!("another writer took over the table while {time} ran")));
+                return Err(claim.lost());
             }
             check(&locked)?;
             // The last commit's schema is the table's, and a write may have added a column meanwhile.
@@ -159,12 +169,15 @@ impl<'a> Service<'a> {
                 let _cleared_by_archiving_if_not_now = self.store().delete_markers(completed.requested());
                 Ok(completed)
             }
-            Err(error) => {
-                if self.give_up(&claim).is_err() {
+            Err(error) => match self.give_up(&claim) {
+                // Its plan or its input may have gone with the claim.
+                Ok(false) if error.kind() != ErrorKind::Storage => Err(claim.lost()),
+                Ok(_) => Err(error),
+                Err(failure) => {
                     claim.heartbeat.abandon();
+                    Err(if error.kind() == ErrorKind::Storage { error } else { failure })
                 }
-                Err(error)
-            }
+            },
         }
     }
 
@@ -199,12 +212,6 @@ impl<'a> Service<'a> {
         mut metadata: CommitMetadata,
     ) -> Result<CommitMetadata> {
         let (store, pending) = (self.store(), &claim.pending);
-        if claim.is_rerun {
-            let locked = self.lock()?;
-            if self.holds(&locked, claim)? {
-                plans::delete_output(store, pending)?;
-            }
-        }
         let rule = MergeRule::new(store.config().merge()?, from.schema().user())?;
         let files = FileWriter::new(from, &self.session, pending.requested(), &rule, self.resources)?;
         let written = match rewrite {
@@ -220,14 +227,17 @@ impl<'a> Service<'a> {
         Ok(locked.timeline.state_of(&claim.pending) == Some(State::Inflight) && claim.heartbeat.is_held()?)
     }
 
-    fn give_up(&self, claim: &Claim) -> Result<()> {
+    /// Deletes what this run wrote, and says whether it still had its claim.
+    fn give_up(&self, claim: &Claim) -> Result<bool> {
         let (store, time, locked) = (self.store(), claim.pending.requested(), self.session.lock()?);
         if self.holds(&locked, claim)? {
             if plans::is_own_clustering(store, &claim.pending)? {
-                return plans::cancel(store, &locked, &claim.pending);
+                plans::cancel(store, &locked, &claim.pending)?;
+            } else {
+                plans::delete_output(store, &claim.pending)?;
+                store.delete_instant(&claim.pending.as_inflight())?;
             }
-            plans::delete_output(store, &claim.pending)?;
-            return store.delete_instant(&claim.pending.as_inflight());
+            return store.delete_markers(time).map(|()| true);
         }
         // Another run has the instant now, or this run's commit arrived after all. What that lists stays.
         let commit = locked.timeline.write_at(time).filter(|instant| instant.is_completed());
@@ -239,6 +249,6 @@ impl<'a> Service<'a> {
                 store.storage().delete(&partition.join(&name))?;
             }
         }
-        Ok(())
+        Ok(false)
     }
 }

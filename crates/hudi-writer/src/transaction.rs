@@ -43,7 +43,7 @@ impl<'a> Transaction<'a> {
         let transaction = Self { session, footprint, instant, heartbeat };
         match requested.and_then(|instant| store.publish(&instant.as_inflight(), &provisional)) {
             Ok(()) => Ok(transaction),
-            Err(error) => Err(transaction.abort(error, rollback::roll_back)),
+            Err(error) => Err(transaction.abort(error, rollback::withdraw)),
         }
     }
 
@@ -63,7 +63,7 @@ impl<'a> Transaction<'a> {
                 let _ = self.session.store.delete_markers(self.time());
                 Ok(completed)
             }
-            Err(error) => Err(self.abort(error, rollback::roll_back)),
+            Err(error) => Err(self.abort(error, rollback::withdraw)),
         }
     }
 

@@ -235,7 +235,8 @@ fn a_slow_write_is_pulled_however_long_ago_it_was_archived() {
     fixture.upsert([row(0, 1, 0).within("b")]);
     let (sender, receiver) = std::sync::mpsc::channel();
     let slow = before_call(&fixture, ("create", ""), move |other| {
-        sender.send((0..6).map(|ts| other.upsert([row(0, ts, 0).within("b")])).last().unwrap().through).unwrap();
+        let [.., last] = [0, 1, 2, 3, 4, 5].map(|ts| other.upsert([row(0, ts, 0).within("b")]));
+        sender.send(last.through).unwrap();
     });
     slow.upsert([row(1, 1, 0)]);
     for kept in ["6", "4", "2"] {

@@ -155,11 +155,11 @@ impl Hook for Process {
         result
     }
 
-    /// Now and then every heartbeat seems to have lapsed, as after a long suspension.
+    /// Now and then every heartbeat seems to have lapsed, as after a suspension.
     fn listed(&self, dir: &str, entries: &mut [Entry]) {
         if dir.ends_with(".heartbeat") && self.world.is_unlucky(20) {
             println!("{}: sees old heartbeats", self.name);
-            entries.iter_mut().for_each(|entry| entry.modified -= Duration::from_secs(600));
+            entries.iter_mut().for_each(|entry| entry.modified -= Duration::from_secs(180));
         }
     }
 }
