@@ -33,7 +33,7 @@ pub(crate) fn after_restore(store: &TableStore, timeline: Timeline) -> Result<Ti
         return Ok(timeline);
     };
     let targets = match store.load(&restore.as_requested(), RestorePlan::decode) {
-        Err(error) if error.kind() == ErrorKind::Malformed => return Ok(timeline),
+        Err(error) if matches!(error.kind(), ErrorKind::Malformed | ErrorKind::NotFound) => return Ok(timeline),
         plan => plan?.targets,
     };
     let is_target = |it: &Instant| it.action().is_write() && targets.iter().any(|at| at.requested() == it.requested());
