@@ -91,17 +91,18 @@ pub(crate) trait Planned {
         if service.is_dry_run() {
             return Ok(Some(report));
         }
-        let instant = locked.request(action, &plan)?;
-        report.instant = Some(instant.requested().clone());
-        if runs && let Some(claim) = service.claim(locked, &instant)? {
-            self.run(service, claim).inspect_err(|error| {
-                if error.kind() == ErrorKind::Interrupted {
-                    let _stays_if_a_write_relies_on_it = service.withdraw(&instant);
-                }
-            })?;
-            report.completed = true;
+        if !runs {
+            report.instant = Some(locked.request(action, &plan)?.requested().clone());
+            return Ok(Some(report));
         }
-        Ok(Some(report))
+        let claim = service.begin(locked, action, &plan)?;
+        let instant = claim.instant().clone();
+        self.run(service, claim).inspect_err(|error| {
+            if error.kind() == ErrorKind::Interrupted {
+                let _stays_if_a_write_relies_on_it = service.withdraw(&instant);
+            }
+        })?;
+        Ok(Some(Report { instant: Some(instant.requested().clone()), completed: true, ..report }))
     }
 }
 

@@ -92,7 +92,7 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
             if !is_started && load_plan(store, instant, ServicePlan::decode)?.flatten().is_none() {
                 return discard(session, instant, UNREADABLE);
             }
-            if is_started && is_own_clustering(store, instant)? && is_dead_service(session, instant)? {
+            if is_own_clustering(store, instant)? && is_dead_service(session, instant)? {
                 let locked = session.lock()?;
                 if is_dead_service(session, instant)? {
                     plans::cancel(store, &locked, instant)?;

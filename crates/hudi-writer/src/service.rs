@@ -116,6 +116,20 @@ impl<'a> Service<'a> {
         recovery::is_dead_service(&self.session, pending)
     }
 
+    /// Requests `action` and claims it. The heartbeat comes first, so that a plan whose process died is known as such.
+    pub fn begin(&self, locked: Locked<'_>, action: Action, plan: &[u8]) -> Result<Claim> {
+        locked.verify()?;
+        let heartbeat = self.store().start_heartbeat(&locked.time, self.session.environment)?;
+        let start = |pending: Instant| self.store().publish(&pending.as_inflight(), &[]).map(|()| pending);
+        match locked.request(action, plan).and_then(start) {
+            Ok(pending) => Ok(Claim { pending, since: locked.time.clone(), heartbeat }),
+            Err(error) => {
+                heartbeat.abandon();
+                Err(error)
+            }
+        }
+    }
+
     /// Makes this process the one that runs `pending`, unless another is running it or has run it.
     pub fn claim(&self, mut locked: Locked<'_>, pending: &Instant) -> Result<Option<Claim>> {
         locked.refresh()?;

@@ -8,7 +8,7 @@ use crate::tools::{cargo, process};
 pub(super) const CHORE: Chore = Chore {
     name: "bench",
     arguments: "[orders|commits|memory] [--json FILE] [--help] [OPTIONS]",
-    about: "Time the `orders` workload on this program, delta-rs and Spark Hudi, and check the rows",
+    about: "Time the `orders` workload against delta-rs and Spark Hudi, or measure commits or memory",
     run,
 };
 

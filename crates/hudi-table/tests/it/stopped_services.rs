@@ -44,6 +44,11 @@ fn sweep(
             println!("{fault:?} at call {at}: {outcome:?}");
             let model = if outcome.is_ok() || fixture.rows() != before.rows() { after } else { before };
             fixture.assert_matches(model);
+            if fault == Fault::Crash {
+                fixture.setting(&[("hoodie.table.services.enabled", "true")]).upsert([row(8, 1, 0).within("c")]);
+                assert_eq!(fixture.pending(), [""; 0]);
+                fixture.apply(&Change::DeleteKeys(vec![row(8, 0, 0).within("c")]));
+            }
             recovers(&fixture, model.clone());
             storage.has_struck()
         };
