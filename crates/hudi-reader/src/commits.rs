@@ -1,6 +1,6 @@
 //! Loading the commits that make up a snapshot.
 
-use hudi_error::Result;
+use hudi_error::{ErrorKind, Result};
 use hudi_fs_layout::View;
 use hudi_state::TableStore;
 use hudi_timeline::{Action, CleanSummary, CommitMetadata, Instant, ServicePlan};
@@ -36,9 +36,11 @@ pub(crate) fn load(store: &TableStore, view: &mut View) -> Result<Vec<Commit>> {
     }
     // The rows are the same without a plan, so one that does not decode is for writers to report.
     for instant in timeline.pending().filter(|instant| instant.action() == Action::Compaction) {
-        for group in
-            store.load(&instant.as_requested(), ServicePlan::decode).into_iter().flatten().flat_map(|it| it.groups)
-        {
+        let plan = match store.load(&instant.as_requested(), ServicePlan::decode) {
+            Err(error) if error.kind() == ErrorKind::Storage => return Err(error),
+            plan => plan.ok().flatten(),
+        };
+        for group in plan.into_iter().flat_map(|plan| plan.groups) {
             view.add_pending_compaction(instant.requested(), &group.partition_path, &group.file_id);
         }
     }

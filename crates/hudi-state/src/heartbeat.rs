@@ -47,9 +47,11 @@ impl TableStore {
         let (storage, path) = (self.storage().clone(), path(time));
         let owner = Owner::new(environment);
         let mut heartbeat =
-            Heartbeat { storage: storage.clone(), path: path.clone(), owner, renewal: None, is_abandoned: false };
+            Heartbeat { storage: storage.clone(), path: path.clone(), owner, renewal: None, is_abandoned: true };
         storage.put(&path, heartbeat.owner.as_bytes())?;
         heartbeat.renewal = Some(Renewal::every(INTERVAL, move || storage.renew(&path))?);
+        // Until now a failure left the file, as it may have replaced that of a dead run.
+        heartbeat.is_abandoned = false;
         Ok(heartbeat)
     }
 

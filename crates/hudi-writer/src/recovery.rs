@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use hudi_error::{Error, Result};
-use hudi_state::{SIGNATURE, TableStore};
+use hudi_state::{Heartbeat, SIGNATURE, TableStore};
 use hudi_timeline::{
     Action, CleanPlan, CommitMetadata, Instant, InstantTime, RestorePlan, RollbackPlan, ServicePlan, State, TableType,
     Timeline,
@@ -44,7 +44,8 @@ pub(crate) fn recover(session: &Session<'_>) -> Result<Vec<String>> {
             let is_copy_on_write = store.config().table_type() == TableType::CopyOnWrite;
             let action = if is_copy_on_write { Action::Commit } else { Action::DeltaCommit };
             rollback::roll_back(session, &Instant::new(time.clone(), action))?;
-        } else if store.is_own_heartbeat(time)? {
+        } else if store.is_own_heartbeat(time)? && store.timeline()?.write_at(time).is_none_or(Instant::is_completed) {
+            // The second listing shows an instant that was requested after the first.
             store.delete_markers(time)?;
             store.delete_heartbeat(time)?;
         }
@@ -55,6 +56,9 @@ pub(crate) fn recover(session: &Session<'_>) -> Result<Vec<String>> {
 fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Result<Option<String>> {
     let (store, time) = (session.store, instant.requested());
     if is_plain_write(store, instant)? {
+        if rollback::pending_rollback(store, timeline, time)?.is_some() {
+            return Ok(None);
+        }
         if !is_dead_write(session, instant)? {
             return Ok(Some(format!("the write {time} is unfinished and may still be running, so it was left alone")));
         }
@@ -66,12 +70,17 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
                 return discard(session, instant, UNREADABLE);
             };
             let is_started = instant.state() == State::Inflight;
-            if timeline.write_at(&plan.target).is_some_and(Instant::is_completed) && has_been_quiet(session, time)? {
+            if timeline.write_at(&plan.target).is_some_and(Instant::is_completed)
+                && has_been_quiet(session, time, QUIET_PERIOD)?
+            {
                 return discard(session, instant, "which never undid its commit");
             }
             let is_due =
                 |target: &Instant| Ok(!target.is_completed() && (is_started || is_dead_write(session, target)?));
             if !timeline.write_at(&plan.target).map_or(Ok::<_, Error>(true), is_due)? {
+                return Ok(None);
+            }
+            if may_be_javas_now(session, instant, timeline.write_at(&plan.target))? {
                 return Ok(None);
             }
             rollback::resume(session, session.lock()?, instant, &plan, rollback::Whose::Another)?;
@@ -105,6 +114,20 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
     }
 }
 
+/// Whether Java may be running the pending `rollback`. It fails if another writer deletes a file before it does.
+fn may_be_javas_now(session: &Session<'_>, rollback: &Instant, target: Option<&Instant>) -> Result<bool> {
+    let store = session.store;
+    let is_ours = match (rollback.state(), target) {
+        (State::Inflight, _) => {
+            store.storage().read_if_present(&store.instant_path(rollback))?.is_some_and(|it| it == SIGNATURE)
+        }
+        (_, Some(target)) => is_signed(store, target) || store.is_own_heartbeat(target.requested())?,
+        (_, None) => true,
+    };
+    let is_over = |silence| has_been_quiet(session, rollback.requested(), silence);
+    Ok(!is_ours && !session.settings.rolls_back_eagerly && !is_over(Heartbeat::TIMEOUT)?)
+}
+
 /// Takes away an instant that can never be carried out.
 fn discard(session: &Session<'_>, instant: &Instant, why: &str) -> Result<Option<String>> {
     let (store, locked) = (session.store, session.lock()?);
@@ -120,7 +143,7 @@ pub(crate) fn is_dead_service(session: &Session<'_>, pending: &Instant) -> Resul
     let (store, time) = (session.store, pending.requested());
     Ok(match store.last_heartbeat(time)? {
         Some(_) => !store.is_running(time, session.environment)?,
-        None => pending.state() == State::Inflight && has_been_quiet(session, time)?,
+        None => pending.state() == State::Inflight && has_been_quiet(session, time, QUIET_PERIOD)?,
     })
 }
 
@@ -130,7 +153,7 @@ fn is_dead_write(session: &Session<'_>, instant: &Instant) -> Result<bool> {
     Ok(match store.last_heartbeat(time)? {
         _ if is_ours && session.has_turn => true,
         Some(_) => !store.is_running(time, session.environment)?,
-        None => is_ours || session.settings.rolls_back_eagerly || has_been_quiet(session, time)?,
+        None => is_ours || session.settings.rolls_back_eagerly || has_been_quiet(session, time, QUIET_PERIOD)?,
     })
 }
 
@@ -139,8 +162,8 @@ fn is_signed(store: &TableStore, instant: &Instant) -> bool {
         && store.load(instant, CommitMetadata::decode).is_ok_and(|it| it.extra(WRITER_KEY) == Some(SIGNATURE))
 }
 
-fn has_been_quiet(session: &Session<'_>, time: &InstantTime) -> Result<bool> {
+fn has_been_quiet(session: &Session<'_>, time: &InstantTime, period: Duration) -> Result<bool> {
     let files = session.store.instant_files()?.into_iter().filter(|(file, _)| file.requested() == time);
     let last_sign = files.map(|(_, entry)| entry.modified).chain(session.store.markers(time)?.last_change).max();
-    Ok(last_sign.is_some_and(|last_sign| session.environment.now() > last_sign + QUIET_PERIOD))
+    Ok(last_sign.is_some_and(|last_sign| session.environment.now() > last_sign + period))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hudi_error::{ErrorKind, Result};
 use hudi_fs_layout::{DataFile, FileName, PartitionPath, WriteToken};
 use hudi_log::{BlockKind, Frame, Header, encode_block};
-use hudi_state::TableStore;
+use hudi_state::{SIGNATURE, TableStore};
 use hudi_timeline::{Action, Instant, InstantTime, RollbackPlan, RollbackRequest, Timeline};
 
 use crate::assign::next_log_version;
@@ -99,7 +99,7 @@ pub(crate) fn resume(
     let (store, target) = (session.store, &plan.target);
     // Asked first: a writer that ends after this has either cleared up or left its heartbeat.
     let may_resume = whose == Whose::Another && may_resume(session, target)?;
-    if !locked.start(rollback, &[])? {
+    if !locked.start(rollback, SIGNATURE.as_bytes())? {
         return Ok(());
     }
     drop(locked);

@@ -30,11 +30,11 @@ REDO_SECONDS = 120
 
 
 def java_commits(turns, rows):
-    """Whether Java's upsert committed. Its one acceptable way to fail is to report a conflict."""
+    """Whether Java's upsert succeeded. It may report a conflict, or trip over a rollback of ours that it joined."""
     try:
         turns.java.write(turns.table, rows, options=OPTIMISTIC)
     except Py4JJavaError as error:
-        if "HoodieWriteConflictException" not in str(error):
+        if not any(cause in str(error) for cause in ("HoodieWriteConflictException", "HoodieRollbackException")):
             raise
         return False
     return True

@@ -1,7 +1,7 @@
 //! Several writers at once, of this library and of others.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use hudi_state::SystemEnvironment;
@@ -9,7 +9,8 @@ use hudi_table::{Environment, ErrorKind, InstantTime, Query, Resources, Result, 
 use hudi_timeline::TimelineZone;
 
 use crate::support::{
-    Change, Fixture, Kind, Model, NO_RETRIES, Row, assert_fails, batch, before_call, read_rows, row, service,
+    Change, Fixture, Hook, Hooked, Kind, Model, NO_RETRIES, Row, assert_fails, batch, before_call, read_rows, row,
+    service,
 };
 
 /// Four threads, each of which upserts its own keys and keys that all share, from before the table exists.
@@ -262,4 +263,38 @@ fn without_completion_times_a_savepoint_waits_for_an_earlier_write() {
     let (fixture, time) = with_foreign_write(Kind { version: hudi_table::TableVersion::V6, ..Kind::COW });
     fixture.upsert([row(2, 1, 0)]);
     assert_fails(fixture.table.savepoint(None, "", &service(&[])), ErrorKind::Conflict, &[time.as_str(), "must wait"]);
+}
+
+#[test]
+fn a_foreign_rollback_is_left_alone_for_two_minutes() {
+    let (fixture, target) = with_foreign_write(Kind::COW);
+    let time = InstantTime::after(Some(&target), SystemTime::now(), TimelineZone::Utc).unwrap();
+    let plan = hudi_timeline::RollbackPlan { target, action: hudi_timeline::Action::Commit, requests: vec![] };
+    fixture.storage.put(&format!(".hoodie/timeline/{time}.rollback.requested"), &plan.encode().unwrap()).unwrap();
+    fixture.storage.put(&format!(".hoodie/timeline/{time}.rollback.inflight"), b"").unwrap();
+    assert_eq!([0, 3].map(|minutes| pending_after_write(&fixture, minutes)), [2, 0]);
+}
+
+/// Fails one read of a compaction's plan, after so many.
+struct FailsPlan(AtomicI64);
+
+impl Hook for FailsPlan {
+    fn around(&self, verb: &str, path: &str, call: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let fails = verb == "read" && path.contains(".compaction.") && self.0.fetch_sub(1, Ordering::SeqCst) == 0;
+        if fails { Err(hudi_table::Error::storage("injected")) } else { call() }
+    }
+}
+
+#[test]
+fn a_plan_that_could_not_be_read_is_not_taken_to_be_empty() {
+    for reads in 0..4 {
+        let fixture = Fixture::in_memory(Kind { version: hudi_table::TableVersion::V6, ..Kind::MOR }.options());
+        (1..3).for_each(|ts| drop(fixture.upsert([row(1, ts, 0)])));
+        fixture.table.compact(&hudi_table::Stages::PlanOnly.into()).unwrap();
+        let hook = Arc::new(FailsPlan(reads.into()));
+        let flaky = fixture.through(Arc::new(Hooked { inner: fixture.storage.clone(), hook, has_versions: true }));
+        let expected = if flaky.try_write(batch(&[row(1, 3, 3)])).is_ok() { row(1, 3, 3) } else { row(1, 2, 0) };
+        fixture.table.compact(&hudi_table::Stages::RunOnly.into()).unwrap();
+        assert_eq!(fixture.rows(), [expected]);
+    }
 }
