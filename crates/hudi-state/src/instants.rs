@@ -1,5 +1,7 @@
 //! The files of the active timeline.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use hudi_error::{Error, Result};
 use hudi_storage::Entry;
@@ -9,6 +11,8 @@ use crate::TableStore;
 
 const SCHEMA_DIR: &str = ".hoodie/.schema";
 const MOST_LISTINGS: usize = 16;
+const FILL_POLLS: usize = 20;
+const FILL_POLL: Duration = Duration::from_millis(50);
 
 impl TableStore {
     /// Lists the active timeline.
@@ -54,6 +58,15 @@ impl TableStore {
 
     /// What a completed write did.
     pub fn commit_metadata(&self, instant: &Instant) -> Result<CommitMetadata> {
+        // Before table version 8, Java on a local disk creates the file and then fills it.
+        let may_fill = instant.is_completed() && !self.config().version().has_completion_times();
+        let decode = |bytes: &[u8]| if bytes.is_empty() { Ok(None) } else { CommitMetadata::decode(bytes).map(Some) };
+        for _ in (0..FILL_POLLS).filter(|_| may_fill) {
+            match self.load(instant, decode)? {
+                Some(metadata) => return Ok(metadata),
+                None => std::thread::sleep(FILL_POLL),
+            }
+        }
         self.load(instant, CommitMetadata::decode)
     }
 

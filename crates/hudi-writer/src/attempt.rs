@@ -100,7 +100,8 @@ impl Job<'_> {
             }
         }
         let snapshot = match known.take() {
-            Some(snapshot) if *snapshot.view().timeline() == store.timeline()? => snapshot,
+            // A plan that was still being written may be whole now.
+            Some(snapshot) if *snapshot.view().timeline() == store.timeline()? && is_at_rest(&snapshot) => snapshot,
             _ => self.catch_up(Snapshot::latest(store)?)?,
         };
         let snapshot = &*known.insert(snapshot.with_schema(self.schema.clone()));
@@ -207,6 +208,10 @@ fn make_way(session: &Session<'_>, service: &Instant, notes: &mut Vec<String>) -
     plans::cancel(store, &locked, service)?;
     notes.push(format!("dropped the plan of the clustering {time}, since this write changes its file groups"));
     Ok(true)
+}
+
+fn is_at_rest(snapshot: &Snapshot) -> bool {
+    snapshot.view().timeline().pending().next().is_none()
 }
 
 fn makes_same_keys(a: &TableConfig, b: &TableConfig) -> bool {

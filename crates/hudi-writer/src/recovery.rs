@@ -131,11 +131,21 @@ fn may_be_javas_now(session: &Session<'_>, rollback: &Instant, target: Option<&I
 /// Takes away an instant that can never be carried out.
 fn discard(session: &Session<'_>, instant: &Instant, why: &str) -> Result<Option<String>> {
     let (store, locked) = (session.store, session.lock()?);
-    if locked.timeline.state_of(instant) != Some(instant.state()) {
+    // Java may have been writing the plan, which it does under the lock.
+    if locked.timeline.state_of(instant) != Some(instant.state()) || (why == UNREADABLE && has_plan(store, instant)?) {
         return Ok(None);
     }
     if instant.action().is_write() { plans::cancel(store, &locked, instant) } else { store.retract(instant) }?;
     Ok(Some(format!("discarded the {} {}, {why}", instant.action().as_str(), instant.requested())))
+}
+
+fn has_plan(store: &TableStore, pending: &Instant) -> Result<bool> {
+    Ok(match pending.action() {
+        Action::Clean => load_plan(store, pending, CleanPlan::decode)?.is_some(),
+        Action::Rollback => load_plan(store, pending, RollbackPlan::decode)?.is_some(),
+        Action::Restore => load_plan(store, pending, RestorePlan::decode)?.is_some(),
+        _ => load_plan(store, pending, ServicePlan::decode)?.flatten().is_some(),
+    })
 }
 
 /// Whether the compaction or clustering `pending` was started, and its process is gone.

@@ -24,6 +24,8 @@ OPTIMISTIC = {
     "hoodie.write.lock.client.num_retries": "1000",
     "hoodie.write.lock.wait_time_ms_between_retry": "50",
 }
+# We commit dozens of times during one of Java's writes, which reads the table as it was at its start.
+LONG_HISTORY = {"hoodie.clean.commits.retained": "500"}
 PAUSE_SECONDS = 0.3
 MOST_ATTEMPTS = 5
 REDO_SECONDS = 120
@@ -46,7 +48,7 @@ def keep_writing(turns, contend, done):
     while not done.wait(PAUSE_SECONDS):
         step = len(batches) + 1
         batches.append(plain_rows([1, 1000 + 3 * step, *([0, 3] if contend.is_set() else [])], ts=step))
-        turns.hudi.write(turns.table, batches[-1])
+        turns.hudi.write(turns.table, batches[-1], options=LONG_HISTORY)
     return batches
 
 

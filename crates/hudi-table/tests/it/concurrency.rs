@@ -298,3 +298,30 @@ fn a_plan_that_could_not_be_read_is_not_taken_to_be_empty() {
         assert_eq!(fixture.rows(), [expected]);
     }
 }
+
+/// Gives a file its content just after it is first read.
+struct FillsLate(Fixture, String, Vec<u8>);
+
+impl Hook for FillsLate {
+    fn around(&self, verb: &str, path: &str, call: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        call()?;
+        if verb == "read" && path == self.1 { self.0.storage.put(path, &self.2) } else { Ok(()) }
+    }
+}
+
+#[test]
+fn a_file_that_java_is_still_filling_is_neither_damage_nor_discarded() {
+    for suffix in [".deltacommit", ".compaction.requested"] {
+        let fixture = Fixture::in_memory(Kind { version: hudi_table::TableVersion::V6, ..Kind::MOR }.options());
+        (1..3).for_each(|ts| drop(fixture.upsert([row(1, ts, 0)])));
+        fixture.table.compact(&hudi_table::Stages::PlanOnly.into()).unwrap();
+        let (path, content) = fixture.files().into_iter().rfind(|(path, _)| path.ends_with(suffix)).unwrap();
+        fixture.storage.put(&path, b"").unwrap();
+        let hook = Arc::new(FillsLate(fixture.clone(), path, content));
+        let early = fixture.through(Arc::new(Hooked { inner: fixture.storage.clone(), hook, has_versions: true }));
+        early.upsert([row(1, 3, 3)]);
+        assert_eq!(fixture.pending(), ["compaction"]);
+        fixture.table.compact(&hudi_table::Stages::RunOnly.into()).unwrap();
+        assert_eq!(fixture.rows(), [row(1, 3, 3)]);
+    }
+}
