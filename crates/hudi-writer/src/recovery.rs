@@ -39,13 +39,16 @@ pub(crate) fn recover(session: &Session<'_>) -> Result<Vec<String>> {
         if !is_over || store.may_resume(time, session.environment)? {
             continue;
         }
+        // Its process may have requested it since the timeline was listed, and died after that.
+        if is_unknown(time) && store.timeline()?.write_at(time).is_some() {
+            continue;
+        }
         if !timeline.is_committed(time) && !store.markers(time)?.files.is_empty() {
             // It was undone while it still ran, and may have made further files.
             let is_copy_on_write = store.config().table_type() == TableType::CopyOnWrite;
             let action = if is_copy_on_write { Action::Commit } else { Action::DeltaCommit };
             rollback::roll_back(session, &Instant::new(time.clone(), action))?;
-        } else if store.is_own_heartbeat(time)? && store.timeline()?.write_at(time).is_none_or(Instant::is_completed) {
-            // The second listing shows an instant that was requested after the first.
+        } else if store.is_own_heartbeat(time)? {
             store.delete_markers(time)?;
             store.delete_heartbeat(time)?;
         }
