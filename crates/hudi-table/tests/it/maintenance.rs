@@ -1,9 +1,11 @@
 //! The services that follow a write by themselves.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use hudi_table::storage::{Fault, FaultyStorage};
-use hudi_table::{ErrorKind, JavaOptions, Query, Resources, Stages, TableVersion, WriteOptions};
+use hudi_table::{ErrorKind, InstantTime, JavaOptions, Query, Resources, Stages, TableVersion, WriteOptions};
+use hudi_timeline::TimelineZone;
 
 use crate::support::{
     Change, Fixture, KEEP_ONE_COMMIT, Kind, Model, NO_SERVICES, SHORT_TIMELINE, assert_fails, before_call, read_rows,
@@ -146,7 +148,7 @@ fn an_empty_or_cut_off_plan_changes_no_read_and_is_discarded() {
         for (action, content) in actions.into_iter().flat_map(|it| [(it, &plan[..0]), (it, &plan[..plan.len() / 2])]) {
             let (fixture, mut model) = (Fixture::in_memory(kind.options()), Model::default());
             let last = (0..3).map(|round| fixture.step(&mut model, &update(round)).through).last().unwrap();
-            let time = last.as_str().parse::<u64>().unwrap() - 1;
+            let time = InstantTime::after(Some(&last), SystemTime::now(), TimelineZone::Utc).unwrap();
             fixture.storage.put(&format!("{}/{time}.{action}.requested", kind.timeline_dir()), content).unwrap();
             fixture.assert_matches(&model);
             let notes = fixture.step(&mut model, &update(3)).notes.concat();
