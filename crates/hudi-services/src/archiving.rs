@@ -12,7 +12,7 @@ use crate::settings::{Inline, Retention};
 use crate::{Report, ServiceOptions, ServiceSettings};
 
 /// So that memory stays small however long the timeline has grown.
-const AT_ONCE: usize = 200;
+pub(crate) const AT_ONCE: usize = 200;
 /// The last commit can be rolled back, and the one before it must then show where the archive ends.
 const FEWEST_COMMITS: usize = 2;
 

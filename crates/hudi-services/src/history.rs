@@ -7,7 +7,7 @@ use hudi_fs_layout::Bound;
 use hudi_reader::Snapshot;
 use hudi_state::{SIGNATURE, TableStore};
 use hudi_timeline::{Action, CleanPlan, Instant, InstantTime, RestorePlan, Savepoint, Timeline};
-use hudi_writer::{Locked, Service, Writer};
+use hudi_writer::{Locked, Preparation, Service, Writer};
 
 use crate::archiving::{has_replaced_files, move_to_archive};
 use crate::{Report, ServiceOptions, cleaning};
@@ -116,9 +116,7 @@ pub fn restore(writer: &Writer, time: &InstantTime, options: &ServiceOptions) ->
 /// Undoes the last commit, or an unfinished write, compaction or clustering on the caller's word that its process is
 /// gone.
 pub fn roll_back(writer: &Writer, time: &InstantTime, options: &ServiceOptions) -> Result<Report> {
-    let preparation =
-        if options.dry_run { hudi_writer::Preparation::DryRun } else { hudi_writer::Preparation::Nothing };
-    writer.service(preparation, &options.settings, |service| {
+    writer.service(options.unless_dry_run(Preparation::Nothing), &options.settings, |service| {
         let (store, mut locked) = (service.store(), lock_without_clean(service)?);
         let timeline = locked.timeline();
         let target = timeline.write_at(time).or_else(|| find_commit(timeline, time)).cloned();

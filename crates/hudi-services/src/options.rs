@@ -40,13 +40,16 @@ impl From<Stages> for ServiceOptions {
 }
 
 impl ServiceOptions {
+    pub(crate) fn unless_dry_run(&self, preparation: Preparation) -> Preparation {
+        if self.dry_run { Preparation::DryRun } else { preparation }
+    }
+
     pub(crate) fn run<T>(
         &self,
         writer: &Writer,
         work: impl FnOnce(&Service<'_>, &ServiceSettings) -> Result<T>,
     ) -> Result<T> {
-        let preparation = if self.dry_run { Preparation::DryRun } else { Preparation::Recover };
-        writer.service(preparation, &self.settings, |service| {
+        writer.service(self.unless_dry_run(Preparation::Recover), &self.settings, |service| {
             if self.dry_run {
                 service.check_writable(service.store().config())?;
             }

@@ -7,17 +7,15 @@ use hudi_state::{ArchiveEntry, TableStore};
 use hudi_timeline::{Action, CommitMetadata, Instant, Properties, State, TableConfig, TableType, TableVersion, keys};
 use hudi_writer::{Preparation, Service, Writer};
 
+use crate::archiving::AT_ONCE;
 use crate::planned::Planned;
 use crate::{Report, ServiceOptions, ServiceSettings, Stages, cleaning};
-
-const AT_ONCE: usize = 200;
 
 /// Upgrades the table to version 8 or 9. Nothing else may be writing to it.
 ///
 /// The properties change last, so an upgrade that stops leaves a whole table, and can be run again.
 pub fn upgrade(writer: &Writer, target: TableVersion, options: &ServiceOptions) -> Result<Vec<Report>> {
-    let preparation = if options.dry_run { Preparation::DryRun } else { Preparation::Nothing };
-    let start = writer.service(preparation, &options.settings, |service| {
+    let start = writer.service(options.unless_dry_run(Preparation::Nothing), &options.settings, |service| {
         let mut store = service.store().clone();
         let start = store.config().version();
         check(service, target)?;
@@ -28,8 +26,7 @@ pub fn upgrade(writer: &Writer, target: TableVersion, options: &ServiceOptions) 
         }
         Ok(start)
     })?;
-    let preparation = if options.dry_run { Preparation::DryRun } else { Preparation::Recover };
-    writer.service(preparation, &options.settings, |service| {
+    writer.service(options.unless_dry_run(Preparation::Recover), &options.settings, |service| {
         let settings = ServiceSettings::new(&options.settings, service.store().config().properties())?;
         let mut reports = if start.has_completion_times() { Vec::new() } else { settle(service, &settings)? };
         let (mut store, locked) = (service.store().clone(), service.lock()?);

@@ -5,6 +5,7 @@ use hudi_fs_layout::PartitionPath;
 use hudi_state::{SIGNATURE, TableStore};
 use hudi_timeline::{Action, ClusteringPlan, Instant, InstantTime, ServicePlan};
 
+use crate::rollback::forget;
 use crate::session::Locked;
 
 /// The key, in the extra metadata of an inflight commit or a clustering plan, that says which program made it.
@@ -71,8 +72,7 @@ pub(crate) fn cancel(store: &TableStore, locked: &Locked<'_>, pending: &Instant)
     if store.may_resume(time, locked.environment)? {
         return Ok(());
     }
-    store.delete_markers(time)?;
-    store.delete_heartbeat(time)
+    forget(store, time)
 }
 
 fn has_logs(store: &TableStore, time: &InstantTime) -> Result<bool> {

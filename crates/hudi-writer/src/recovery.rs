@@ -49,8 +49,7 @@ pub(crate) fn recover(session: &Session<'_>) -> Result<Vec<String>> {
             let action = if is_copy_on_write { Action::Commit } else { Action::DeltaCommit };
             rollback::roll_back(session, &Instant::new(time.clone(), action))?;
         } else if store.is_own_heartbeat(time)? {
-            store.delete_markers(time)?;
-            store.delete_heartbeat(time)?;
+            rollback::forget(store, time)?;
         }
     }
     Ok(notes)
@@ -96,12 +95,9 @@ fn settle(session: &Session<'_>, timeline: &Timeline, instant: &Instant) -> Resu
             restore::resume(store, session.lock()?, instant, &plan)
                 .map(|()| Some(format!("finished the restore {time}")))
         }
-        Action::Clean if load_plan(store, instant, CleanPlan::decode)?.is_none() => {
-            discard(session, instant, UNREADABLE)
-        }
+        Action::Clean if !has_plan(store, instant)? => discard(session, instant, UNREADABLE),
         Action::Compaction | Action::Clustering | Action::ReplaceCommit => {
-            let is_started = instant.state() == State::Inflight;
-            if !is_started && load_plan(store, instant, ServicePlan::decode)?.flatten().is_none() {
+            if instant.state() != State::Inflight && !has_plan(store, instant)? {
                 return discard(session, instant, UNREADABLE);
             }
             if is_own_clustering(store, instant)? && is_dead_service(session, instant)? {

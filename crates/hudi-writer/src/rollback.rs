@@ -68,7 +68,8 @@ fn may_resume(session: &Session<'_>, time: &InstantTime) -> Result<bool> {
     Ok(!session.has_turn && session.store.may_resume(time, session.environment)?)
 }
 
-fn forget(store: &TableStore, time: &InstantTime) -> Result<()> {
+/// Deletes the last traces of `time`. The heartbeat goes last, since archiving waits for it.
+pub(crate) fn forget(store: &TableStore, time: &InstantTime) -> Result<()> {
     store.delete_markers(time)?;
     store.delete_heartbeat(time)
 }
